@@ -1,0 +1,1 @@
+"""An always-on AI agent that its owner can leave alone with a goal and a budget."""

@@ -1,0 +1,1 @@
+"""The ReAct loop: prompt, think, act, judge, and pick up again after any interruption."""

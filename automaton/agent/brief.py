@@ -1,0 +1,127 @@
+"""The first message of a transcript: why the agent woke, and how things stand."""
+
+import json
+import os
+from collections.abc import Sequence
+from itertools import islice
+
+from automaton.agent.prompts import prompt
+from automaton.agent.surroundings import Surroundings
+from automaton.clock import readable
+from automaton.config import Folder, Settings
+from automaton.effects import Origin
+from automaton.mind import compass
+from automaton.money import CENT, usd
+from automaton.owner import outbox
+from automaton.sandbox.shell import NoSandbox
+from automaton.store import wake_queue, wakes
+from automaton.store.database import Reader
+from automaton.store.wake_queue import WakeRequest
+from automaton.text import hanging, one_line, shorten, well_formed
+from automaton.treasury import caps
+from automaton.treasury.ledger import Spender
+
+_CONVERSATION_CHARACTERS = 6_000
+_REMARK_CHARACTERS = 2_000
+_REMARKS = 8
+_NOTES = 3
+_FILES_NAMED = 15
+_FILES_LOOKED_AT = 500
+_FOCUS_NAMED = 10
+
+
+async def write_brief(
+    db: Reader,
+    settings: Settings,
+    surroundings: Surroundings,
+    spender: Spender,
+    requests: Sequence[WakeRequest],
+    record: str,
+) -> str:
+    """`record` is what an earlier transcript of the same job did, if there was one."""
+    room = min((await caps.room_under(db, settings.treasury_policy, spender)).values())
+    facts = [
+        f"Time: {readable(db.now)}",
+        f"This wake may use {usd(room - room % CENT)} and {settings.max_turns_per_cycle} turns.",
+        "" if settings.self_directed else "You wake only when your owner writes.",
+        *_places(surroundings),
+        _focus(surroundings),
+    ]
+    sections = [
+        "\n".join(filter(None, facts)),
+        await _conversation(db),
+        await _notes(db) if spender.self_directed else "",
+        *map(announce, requests),
+        record and prompt("handover", record=record),
+    ]
+    return well_formed("\n\n".join(filter(None, sections)))
+
+
+def announce(request: WakeRequest) -> str:
+    if request.origin is Origin.OWNER:
+        return f"Your owner says:\n{request.text}"
+    return request.text
+
+
+def _places(surroundings: Surroundings) -> list[str]:
+    workspace, shell = surroundings.workspace, surroundings.shell
+    with os.scandir(workspace.root) as entries:
+        visible = [e for e in islice(entries, _FILES_LOOKED_AT) if not e.name.startswith(".")]
+    visible.sort(key=lambda entry: entry.stat(follow_symlinks=False).st_mtime, reverse=True)
+    names = [one_line(entry.name, 80) + "/" * entry.is_dir() for entry in visible[:_FILES_NAMED]]
+    listing = json.dumps(names, ensure_ascii=False) + " and more" * (len(visible) > len(names))
+    return [
+        f"Workspace: {workspace.root}, {f'newest first: {listing}' if names else 'empty'}",
+        *(
+            f"Shared: {folder.path} ({_terms(folder, surroundings)})"
+            for folder in workspace.shared()
+        ),
+        str(shell) if isinstance(shell, NoSandbox) else "",
+    ]
+
+
+def _terms(folder: Folder, surroundings: Surroundings) -> str:
+    if folder.read_only:
+        return "read-only"
+    if copy := surroundings.workspace.copies.get(folder.path):
+        return f"read-only: work in its copy, {copy}, and your owner gets your changes as a patch"
+    if why := surroundings.uncopied.get(folder.path):
+        return f"read-only to commands, since it could not be copied: {why}"
+    return "writable, except for git's own data: you cannot commit"
+
+
+def _focus(surroundings: Surroundings) -> str:
+    verbs = {"active": "advance", "survey": "only track"}
+    focus = compass.read(surroundings.home).focus[:_FOCUS_NAMED]
+    named = "; ".join(f"{verbs[one.mode]} {one.name} ({one.stake}/10)" for one in focus)
+    return named and f"Your owner's focus: {named}"
+
+
+async def _conversation(db: Reader) -> str:
+    """As many of the latest remarks as fit."""
+    asked = await wake_queue.recently_closed(db, Origin.OWNER, _REMARKS)
+    told = (one for one in await outbox.recent(db, _REMARKS) if one.kind is not outbox.Kind.ALERT)
+    remarks = [(request.time, request.id, "Owner", request.text) for request in asked]
+    remarks += [(letter.time, letter.id, "You", _with_files(letter)) for letter in told]
+    lines: list[str] = []
+    for time, _, speaker, text in sorted(remarks, reverse=True)[:_REMARKS]:
+        line = f"{speaker} ({_ago(db.now - time)}): {hanging(shorten(text, _REMARK_CHARACTERS))}"
+        if len(line) + sum(map(len, lines)) > _CONVERSATION_CHARACTERS:
+            break
+        lines.insert(0, line)
+    return "\n".join(["Recent conversation:", *lines]) if lines else ""
+
+
+def _with_files(letter: outbox.Letter) -> str:
+    return letter.text + (f"\nFiles: {', '.join(letter.files[:5])}" if letter.files else "")
+
+
+async def _notes(db: Reader) -> str:
+    summaries = await wakes.recent_summaries(db, Origin.SELF, _NOTES)
+    lines = [f"{_ago(db.now - time)}: {hanging(shorten(text, 800))}" for time, text in summaries]
+    return "\n".join(["How your last wakes ended:", *lines]) if lines else ""
+
+
+def _ago(seconds: float) -> str:
+    units = ((86_400, "d"), (3_600, "h"), (60, "min"))
+    return next((f"{seconds // n:.0f} {unit} ago" for n, unit in units if seconds >= n), "just now")

@@ -1,0 +1,89 @@
+"""The journal as a person reads it: what the agent did, and what each step cost."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+
+from automaton.cli.console import say
+from automaton.clock import local
+from automaton.conversation import Reply
+from automaton.errors import StorageError
+from automaton.money import about_usd
+from automaton.store import events, journal
+from automaton.store.database import Database
+from automaton.store.journal import Entry
+from automaton.store.wakes import Outcome
+from automaton.text import counted, hanging, one_line
+
+_REDRAW_SECONDS = 0.05
+_TOLD = {"answer": "Answer", "no_answer": "No answer", "note": "Message", "alert": "Alert"}
+
+
+class Follower:
+    """Passes on each journal entry after a position, once."""
+
+    def __init__(self, db: Database, position: int, show: Callable[[Entry], None]) -> None:
+        self._db, self._position, self._show = db, position, show
+
+    async def drain(self) -> None:
+        for entry in await journal.after(self._db, self._position):
+            self._position = entry.id
+            self._show(entry)
+
+    async def follow(self) -> None:
+        with self._db.doorbell.listening() as bell:
+            while True:
+                await self.drain()
+                await bell.rung()
+                await asyncio.sleep(_REDRAW_SECONDS)
+
+    async def accompany(self) -> None:
+        """Follow beside real work, which must outlive a closed terminal."""
+        with suppress(OSError, StorageError):
+            await self.follow()
+        await asyncio.Future()
+
+
+def show(entry: Entry, *, err: bool = False, dated: bool = False) -> None:
+    if line := describe(entry):
+        stamp = local(entry.time).strftime("%Y-%m-%d %H:%M:%S" if dated else "%H:%M:%S")
+        text = f"{stamp}  {hanging(line, ' ' * (len(stamp) + 4))}"
+        match entry.event:
+            case events.CallEnded(ok=False) | events.Told(kind="alert" | "no_answer"):
+                say(text, colour="yellow", err=err)
+            case events.Woke() | events.WakeEnded():
+                say(text, colour="cyan", err=err)
+            case _:
+                say(text, dim=isinstance(entry.event, events.Replied | events.CallEnded), err=err)
+
+
+def describe(entry: Entry) -> str | None:
+    match event := entry.event:
+        case events.Woke():
+            return f"Wake {entry.wake_id} {event.reason}"
+        case events.Prompted():
+            return f"  heard: {one_line(event.text, 160)}"
+        case events.Replied():
+            return _thought(event.reply)
+        case events.CallBegan():
+            return f"  {event.tool} {event.subject}"
+        case events.CallEnded():
+            return f"    {'ok' if event.ok else f'{one_line(event.tool)} failed'}: {event.summary}"
+        case events.WakeEnded():
+            cost = f"{counted(event.turns, 'turn')}, {about_usd(event.micro_usd)}"
+            why = "" if event.outcome is Outcome.ANSWERED else f". {one_line(event.summary, 300)}"
+            return f"Wake {entry.wake_id} {event.outcome.replace('_', ' ')}: {cost}{why}"
+        case events.Told():
+            return f"{_TOLD[event.kind]}: {event.text}"
+        case events.Noted():
+            return event.text
+        case events.Briefed():
+            return None
+
+
+def _thought(reply: Reply) -> str:
+    usage = reply.usage
+    cached = f" ({usage.cache_read:,} cached)" if usage and usage.cache_read else ""
+    tokens = f"{usage.input:,} in{cached}, {usage.output:,} out" if usage else "tokens not reported"
+    said = f"\n{one_line(reply.text, 160)}" if reply.text else ""
+    return f"  {about_usd(reply.micro_usd or 0)} {reply.model}, {tokens}{said}"

@@ -1,0 +1,106 @@
+"""Waiting for the answer to one message, and running its wake here if no daemon will."""
+
+import asyncio
+from contextlib import suppress
+
+from automaton.cli import account, letters, messages
+from automaton.cli.console import print_json, say
+from automaton.cli.session import until_signalled
+from automaton.errors import AutomatonError
+from automaton.home import Home
+from automaton.owner import outbox
+from automaton.owner.outbox import Kind, Letter
+from automaton.settings_file import LiveSettings
+from automaton.store import control, events, journal, wake_queue
+from automaton.store.database import Database
+from automaton.store.journal import Entry
+from automaton.store.wake_queue import Stage
+from automaton.tasks import first_of
+
+_KEPT = "Your message is kept, and will be taken up when the agent can go on."
+_LIVENESS_SECONDS = 1
+"""A daemon that is killed cannot ring, so its lock is looked at this often."""
+
+
+class Interrupted(AutomatonError):
+    pass
+
+
+async def ask_and_show(home: Home, db: Database, text: str, *, quiet: bool, as_json: bool) -> None:
+    settings = None if control.daemon_is_up(home) else LiveSettings(home)
+    began, stops = db.now, (await control.read(db)).stops
+    follower = account.Follower(db, await journal.position(db), _ignore if quiet else _show_step)
+    request_id = await messages.send(db, text)
+    try:
+        answer = await first_of(
+            _answer(home, db, settings, request_id),
+            _interruption(db, stops),
+            follower.accompany(),
+        )
+    finally:
+        with suppress(OSError):
+            await follower.drain()
+    assert answer
+    await _deliver(db, answer, began, as_json=as_json)
+
+
+async def _answer(home: Home, db: Database, settings: LiveSettings | None, request: int) -> Letter:
+    with db.doorbell.listening() as bell:
+        while not (letter := await _outcome(db, request)):
+            if control.daemon_is_up(home) or not await _work(home, db, settings, request):
+                await first_of(bell.rung(), asyncio.sleep(_LIVENESS_SECONDS))
+    return letter
+
+
+async def _work(home: Home, db: Database, settings: LiveSettings | None, request: int) -> bool:
+    """Run wakes until this request has an outcome. Return whether this process could."""
+    from automaton.runtime import take_charge
+
+    async with take_charge(home, db, settings or LiveSettings(home)) as runtime:
+        while runtime and not await _outcome(db, request) and await runtime.step(background=False):
+            pass
+        return runtime is not None
+
+
+async def _outcome(db: Database, request_id: int) -> Letter | None:
+    request = await wake_queue.get(db, request_id)
+    if request.wake_id and request.stage in (Stage.DONE, Stage.FAILED):
+        return await outbox.answer_of(db, request.wake_id)
+    if (await control.read(db)).paused:
+        raise AutomatonError(f"The agent is paused until `automaton resume`.\n{_KEPT}")
+    if request.setback:
+        raise AutomatonError(f"{request.setback}\n{_KEPT}")
+    return None
+
+
+async def _interruption(db: Database, stops: int) -> None:
+    await first_of(until_signalled(1), control.until(db, lambda switches: switches.stops != stops))
+    raise Interrupted(
+        "Stopped waiting. The job is kept: a daemon goes on with it, or else the next run does."
+    )
+
+
+async def _deliver(db: Database, answer: Letter, since: float, *, as_json: bool) -> None:
+    """Show the answer, after whatever else the agent had to say while working on it."""
+    unread = [letter for letter in await outbox.unread(db) if letter.id != answer.id]
+    asides = [one for one in unread if one.time >= since and one.kind in (Kind.NOTE, Kind.ALERT)]
+    answered = answer.kind is Kind.ANSWER
+    if as_json:
+        print_json(letters.as_json(answer) | {"asides": list(map(letters.as_json, asides))})
+    else:
+        for letter in (*asides, answer):
+            letters.show(letter, err=letter.kind in (Kind.ALERT, Kind.NO_ANSWER))
+    await outbox.mark_delivered(db, [*asides, answer])
+    if older := len(unread) - len(asides):
+        say(f"{older} more unread: `automaton outbox`.", dim=True, err=True)
+    if not answered:
+        raise AutomatonError("There is no answer. `automaton logs` shows every step.")
+
+
+def _show_step(entry: Entry) -> None:
+    if not isinstance(entry.event, events.Told):
+        account.show(entry, err=True)
+
+
+def _ignore(entry: Entry) -> None:
+    pass

@@ -1,0 +1,29 @@
+"""Printing. Whatever a model or a file said reaches the terminal as text and nothing more."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Annotated
+
+import typer
+
+from automaton.text import printable
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def say(text: str = "", *, colour: str | None = None, dim: bool = False, err: bool = False) -> None:
+    typer.secho(printable(text), fg=colour, dim=dim or None, err=err)
+
+
+def warn(text: str) -> None:
+    say(text, colour="red", err=True)
+
+
+def print_json(value: object) -> None:
+    typer.echo(json.dumps(value, default=str))
+
+
+def table(rows: Iterable[Sequence[str]]) -> None:
+    rows = list(rows)
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    say("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))

@@ -1,0 +1,68 @@
+"""The entry point. Only the module of the command that was typed is imported."""
+
+import os
+import sys
+from importlib import import_module
+
+import typer
+
+from automaton.cli.console import warn
+from automaton.errors import AutomatonError
+
+_MODULES = {
+    "setup": ("setup", "init"),
+    "run": ("run",),
+    "talk": ("ask", "tell", "chat", "outbox"),
+    "status": ("status",),
+    "records": ("logs", "ledger"),
+    "switches": ("pause", "resume", "stop"),
+    "config": ("config",),
+    "folders": ("folders",),
+    "tools": ("tools",),
+}
+_FLAGS = {
+    "--run": ["run"],
+    "--status": ["status"],
+    "--setup": ["setup"],
+    "--configure": ["setup"],
+    "--pick-model": ["setup", "--model-only"],
+    "--init": ["init"],
+}
+
+
+def build(command: str | None = None) -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback(help="An always-on agent. Start it with `automaton --run`.")(lambda: None)
+    for module in [name for name, commands in _MODULES.items() if command in commands] or _MODULES:
+        app.add_typer(import_module(f"automaton.cli.{module}").app)
+    return app
+
+
+def main() -> None:
+    first, *rest = sys.argv[1:] or ["--help"]
+    if first in ("--version", "-v"):
+        print(f"automaton {import_module('importlib.metadata').version('automaton')}")
+        return
+    arguments = [*_FLAGS.get(first, [first]), *rest]
+    try:
+        build(arguments[0])(arguments, prog_name="automaton")
+    except Exception as error:
+        if os.environ.get("AUTOMATON_DEBUG"):
+            raise
+        warn(_explain(error))
+        sys.exit(1)
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, AutomatonError):
+        return str(error)
+    if isinstance(error, OSError):
+        place = f"{error.filename}: " if error.filename else ""
+        return f"{place}{error.strerror or error}. Check the path, its permissions and the disk."
+    return f"Unexpected {error!r}. This is a bug; set AUTOMATON_DEBUG=1 to see where."

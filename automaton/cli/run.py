@@ -1,0 +1,123 @@
+"""`automaton run`: the daemon."""
+
+import asyncio
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Annotated
+
+import typer
+from watchfiles import awatch
+
+from automaton import disk
+from automaton.cli import account
+from automaton.cli.console import say, warn
+from automaton.cli.session import exit_soon, in_home, until_signalled
+from automaton.cli.setup import ready_home, spending_limit
+from automaton.errors import AutomatonError
+from automaton.home import Home
+from automaton.runtime import take_charge
+from automaton.settings_file import LiveSettings
+from automaton.store import control, journal
+from automaton.store.database import Database
+from automaton.tasks import first_of
+
+app = typer.Typer()
+
+_LOCK_TRIES = 20
+
+
+@app.command()
+def run(
+    once: Annotated[bool, typer.Option("--once", help="Do what is due now, then exit.")] = False,
+) -> None:
+    """Run the agent, after setup if this is the first time."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    home = ready_home()
+    if once and control.daemon_is_up(home):
+        return say("The daemon is running, and does whatever is due.")
+    settings = LiveSettings(home)
+    if once:
+        return in_home(home, lambda home, db: _supervise(home, db, settings, once=True))
+    with _only_daemon(home):
+        say(
+            f"{settings.current.name} is running in {home.root}. {spending_limit(settings.current)}"
+        )
+        say('Try `automaton ask "…"` in another terminal. Ctrl-C stops it.')
+        in_home(home, lambda home, db: _supervise(home, db, settings, once=False))
+        with suppress(OSError):
+            say("Stopped.")
+
+
+async def _supervise(home: Home, db: Database, settings: LiveSettings, *, once: bool) -> None:
+    def reload() -> None:
+        settings.reload()
+        db.doorbell.ring()
+        say(settings.problem or "Reloaded the settings.")
+
+    asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, reload)
+    switches = await control.read(db)
+    if switches.paused:
+        say("It is paused, and does nothing until `automaton resume`.")
+    follower = account.Follower(db, await journal.position(db), account.show)
+    try:
+        await first_of(
+            _work(home, db, settings, once=once),
+            until_signalled(0),
+            _until_told_to_stop(db, switches.stops),
+            _ring_on_edits(home, db),
+            follower.accompany(),
+        )
+    finally:
+        with suppress(OSError):
+            await follower.drain()
+
+
+async def _work(home: Home, db: Database, settings: LiveSettings, *, once: bool) -> None:
+    while True:
+        async with take_charge(home, db, settings) as runtime:
+            if runtime:
+                await (runtime.catch_up() if once else runtime.serve())
+                if runtime.setback and runtime.setback.is_failure:
+                    raise AutomatonError(runtime.setback.why)
+                return
+        if once and control.daemon_is_up(home):
+            return
+        # An `ask` is running a wake of its own, and will let go when it has its answer.
+        await asyncio.sleep(0.2)
+
+
+async def _until_told_to_stop(db: Database, stops: int) -> None:
+    await control.until(db, lambda switches: switches.stops != stops)
+    exit_soon(0)
+
+
+async def _ring_on_edits(home: Home, db: Database) -> None:
+    """Commands ring for themselves. This is for settings that the owner edits by hand."""
+    names = {home.settings.name, home.api_keys.name}
+    try:
+        async for _ in awatch(
+            home.root,
+            watch_filter=lambda _, path: path.rpartition("/")[2] in names,
+            recursive=False,
+            step=250,
+        ):
+            db.doorbell.ring()
+    except OSError as error:
+        warn(f"Cannot watch {home.settings} ({error}). After editing it by hand, send SIGHUP.")
+    await asyncio.Future()
+
+
+@contextmanager
+def _only_daemon(home: Home) -> Iterator[None]:
+    # `status` takes this lock for an instant to see whether a daemon has it, hence the retries.
+    for _ in range(_LOCK_TRIES):
+        with disk.locked(home.lock("daemon"), wait=False) as held:
+            if held:
+                yield
+                return
+        time.sleep(0.02)
+    raise AutomatonError(f"A daemon is already running in {home.root}. `automaton stop` ends it.")

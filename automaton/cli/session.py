@@ -1,0 +1,51 @@
+"""What commands share: the home, its database, and an orderly end on a signal."""
+
+import asyncio
+import os
+import signal
+import threading
+from collections.abc import Callable, Coroutine
+from typing import Any, TypeVar
+
+from automaton.clock import Clock
+from automaton.errors import AutomatonError
+from automaton.home import Home
+from automaton.store.database import Database, open_database
+
+T = TypeVar("T")
+
+_SHUTDOWN_SECONDS = 4
+
+
+def with_database(work: Callable[[Home, Database], Coroutine[Any, Any, T]]) -> T:
+    home = Home.from_environment()
+    if not home.database.exists():
+        raise AutomatonError(f"There is no agent in {home.root} yet. Run `automaton setup`.")
+    return in_home(home, work)
+
+
+def in_home(home: Home, work: Callable[[Home, Database], Coroutine[Any, Any, T]]) -> T:
+    async def main() -> T:
+        async with open_database(home, Clock()) as db:
+            return await work(home, db)
+
+    return asyncio.run(main())
+
+
+async def until_signalled(exit_status: int) -> None:
+    """Return on SIGTERM or Ctrl-C. If the process is still here soon after, end it regardless.
+
+    A thread that is stuck on a disk or a name server cannot be cancelled, and the journal makes
+    any moment a safe one to die.
+    """
+    loop, signalled = asyncio.get_running_loop(), asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        loop.add_signal_handler(number, signalled.set)
+    await signalled.wait()
+    exit_soon(exit_status)
+
+
+def exit_soon(status: int) -> None:
+    deadline = threading.Timer(_SHUTDOWN_SECONDS, os._exit, [status])
+    deadline.daemon = True
+    deadline.start()

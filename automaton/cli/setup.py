@@ -1,0 +1,71 @@
+"""`automaton setup`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from automaton import first_run, settings_file
+from automaton.cli.console import print_json, say
+from automaton.cli.session import in_home
+from automaton.config import Settings
+from automaton.home import Home
+from automaton.inference.endpoints import endpoints, unready
+from automaton.inference.model import Role
+from automaton.money import CENT, usd
+from automaton.settings_file import LiveSettings
+
+app = typer.Typer()
+
+
+@app.command()
+def setup(
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Take the defaults.")] = False,
+    model_only: Annotated[bool, typer.Option("--model-only", help="Ask only for a model.")] = False,
+) -> None:
+    """Make the agent's home, or change its main settings. Nothing is lost by running it again."""
+    home = Home.from_environment()
+    _set_up(home, ask=not yes, model_only=model_only)
+    snapshot = LiveSettings(home).snapshot
+    say(unready(snapshot) or f"It thinks with {endpoints(snapshot, Role.MAIN)[0]}.")
+    say('Start it with `automaton --run`, or try `automaton ask "…"`.')
+    say(spending_limit(snapshot.settings), colour="green")
+
+
+@app.command(hidden=True)
+def init() -> None:
+    """Set up with the defaults, and report the wallet as JSON."""
+    home = Home.from_environment()
+    is_new = not home.wallet.exists()
+    home.make()
+    address = in_home(home, first_run.furnish)
+    print_json({"address": address, "isNew": is_new, "configDir": home.root})
+
+
+def ready_home(*, err: bool = False) -> Home:
+    """The home, set up now if this is the first run."""
+    home = Home.from_environment()
+    if not first_run.is_done(home):
+        _set_up(home, ask=True, err=err)
+    return home
+
+
+def spending_limit(settings: Settings) -> str:
+    policy = settings.treasury_policy
+    most = min(policy.max_inference_daily_cents, policy.monthly_cents) * CENT
+    return f"The most that it can spend in a day is {usd(most)}."
+
+
+def _set_up(home: Home, *, ask: bool, model_only: bool = False, err: bool = False) -> None:
+    settings_file.load(home)
+    if ask and sys.stdin.isatty() and sys.stdout.isatty():
+        from automaton.cli import wizard
+
+        (wizard.pick_model if model_only else wizard.interview)(home)
+    home.make()
+    address = in_home(home, first_run.furnish)
+    say(
+        f"{settings_file.load(home).name} lives in {home.root}. Edit compass.md to steer it.",
+        err=err,
+    )
+    say(f"Its wallet is {address}. Back up {home.wallet}: it is the only copy of the key.", err=err)

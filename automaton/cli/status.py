@@ -1,0 +1,74 @@
+"""`automaton status`. It reads the database and the settings, and uses no network."""
+
+from typing import Any
+
+import typer
+
+from automaton.cli.console import AsJson, print_json, say, table
+from automaton.cli.session import with_database
+from automaton.clock import iso, readable
+from automaton.home import Home
+from automaton.inference.endpoints import endpoints, unready
+from automaton.inference.model import Role
+from automaton.mind import pace
+from automaton.money import CENT, about_usd, usd
+from automaton.owner import outbox
+from automaton.settings_file import LiveSettings
+from automaton.store import control, wake_queue
+from automaton.store.database import Database
+from automaton.treasury import caps
+from automaton.wallet import key
+
+app = typer.Typer()
+
+
+@app.command()
+def status(as_json: AsJson = False) -> None:
+    """Show what the agent is doing, what it has spent, and what waits for you."""
+    facts, next_wake = with_database(_gather)
+    if as_json:
+        return print_json(facts)
+    spent, cap = about_usd(facts["spentTodayMicroUsd"]), usd(facts["dailyCapMicroUsd"])
+    unread, waiting = facts["unreadMessages"], facts["waitingMessages"]
+    rows = {
+        "State": facts["state"] + (", paused until `automaton resume`" if facts["paused"] else ""),
+        "Model": facts["model"],
+        "Spent": f"{spent} of {cap} in the last 24 hours (tier: {facts['tier']})",
+        "Next wake": next_wake,
+        "Wallet": facts["address"],
+        "Owner": facts["creatorAddress"],
+        "Waiting": waiting and f"{waiting} of your messages",
+        "Unread": unread and f"{unread}: `automaton outbox`",
+    }
+    say(facts["name"], colour="cyan")
+    table((label, text) for label, text in rows.items() if text)
+    if facts["problem"]:
+        say(f"\n{facts['problem']}", colour="yellow")
+
+
+async def _gather(home: Home, db: Database) -> tuple[dict[str, Any], str]:
+    snapshot = LiveSettings(home).snapshot
+    settings, policy = snapshot.settings, snapshot.settings.treasury_policy
+    switches, spent = await control.read(db), await caps.spent_today(db)
+    tier, due = caps.tier(policy, spent), max(await pace.next_wake(db), db.now)
+    models = endpoints(snapshot, Role.MAIN if tier is caps.Tier.NORMAL else Role.CHEAP)
+    lost_key = None if home.wallet.exists() else f"{home.wallet} is missing. Restore your backup."
+    facts = {
+        "name": settings.name,
+        "state": switches.state if control.daemon_is_up(home) else "stopped",
+        "paused": switches.paused,
+        "address": await key.address(db),
+        "creatorAddress": settings.creator_address,
+        "model": models[0].route.model if models else None,
+        "tier": tier,
+        # Nothing reads the chain or asks for approval in this version.
+        "usdcMicroUsd": None,
+        "pendingDecisions": 0,
+        "spentTodayMicroUsd": spent,
+        "dailyCapMicroUsd": policy.max_inference_daily_cents * CENT,
+        "nextWake": iso(due) if settings.self_directed else None,
+        "waitingMessages": await wake_queue.count_open(db),
+        "unreadMessages": await outbox.count_unread(db),
+        "problem": lost_key or unready(snapshot) or await wake_queue.latest_setback(db),
+    }
+    return facts, readable(due) if settings.self_directed else "when you write"

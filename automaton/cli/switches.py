@@ -1,0 +1,59 @@
+"""`pause`, `resume` and `stop`. They read no settings, so a broken file cannot block them."""
+
+import asyncio
+from functools import partial
+
+import typer
+
+from automaton.cli.console import say
+from automaton.cli.session import with_database
+from automaton.errors import AutomatonError
+from automaton.home import Home
+from automaton.store import control, journal
+from automaton.store.database import Database
+from automaton.store.events import Noted
+
+app = typer.Typer()
+
+_STOP_SECONDS = 6
+
+
+@app.command()
+def pause() -> None:
+    """Halt all work at once, until resumed, also across restarts."""
+    with_database(partial(_set_paused, paused=True))
+    say("Paused. Nothing runs until `automaton resume`.")
+
+
+@app.command()
+def resume() -> None:
+    """Let a paused agent go on."""
+    with_database(partial(_set_paused, paused=False))
+    running = control.daemon_is_up(Home.from_environment())
+    say("Resumed." if running else "Resumed. No daemon is running; `automaton --run` starts one.")
+
+
+@app.command()
+def stop() -> None:
+    """End the daemon. An unfinished wake goes on at the next run."""
+    with_database(_stop)
+
+
+async def _set_paused(home: Home, db: Database, *, paused: bool) -> None:
+    async with db.transaction() as tx:
+        if (await control.read(tx)).paused != paused:
+            await control.set_paused(tx, paused)
+            await journal.append(tx, Noted("Paused by the owner." if paused else "Resumed."))
+
+
+async def _stop(home: Home, db: Database) -> None:
+    was_up = control.daemon_is_up(home)
+    async with db.transaction() as tx:
+        await control.request_stop(tx)
+    try:
+        async with asyncio.timeout(_STOP_SECONDS):
+            while control.daemon_is_up(home):  # noqa: ASYNC110  (an exiting process cannot ring)
+                await asyncio.sleep(0.05)
+    except TimeoutError:
+        raise AutomatonError("The daemon has not stopped. Killing it is safe.") from None
+    say("Stopped." if was_up else "No daemon was running.")

@@ -1,0 +1,119 @@
+"""The owner's settings, as validated values. `docs/settings.md` describes each."""
+
+import re
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+DEFAULT_GOAL = (
+    "Be useful to your owner: advance what their compass points at, and spend nothing on busywork."
+)
+
+
+def _not_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("should be a whole number")
+    return value
+
+
+def _address(value: str) -> str:
+    if not re.fullmatch(r"0x[0-9a-fA-F]{40}", value):
+        raise ValueError("should be an Ethereum address: 0x and 40 hexadecimal digits")
+    return value
+
+
+def _variable(value: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", value):
+        raise ValueError("should name an environment variable, such as MY_API_KEY, not hold a key")
+    return value
+
+
+def _absolute(path: Path) -> Path:
+    if not path.expanduser().is_absolute():
+        raise ValueError("should be an absolute path")
+    return path.expanduser()
+
+
+def http_url(value: str) -> str:
+    url = urlsplit(value)
+    if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
+        raise ValueError("should be a URL, such as http://localhost:11434/v1")
+    return value.rstrip("/")
+
+
+Whole = Annotated[int, BeforeValidator(_not_boolean), Field(ge=0, le=10**9)]
+UsdPerMillionTokens = Annotated[Decimal, Field(ge=0, le=10**6)]
+Provider = Literal["anthropic", "openai"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        extra="forbid",
+        frozen=True,
+        str_strip_whitespace=True,
+        coerce_numbers_to_str=True,
+        defer_build=True,
+    )
+
+
+class Price(Section):
+    input: UsdPerMillionTokens
+    output: UsdPerMillionTokens
+    cache_read: UsdPerMillionTokens | None = None
+    cache_write: UsdPerMillionTokens | None = None
+
+
+class Route(Section):
+    """One way to reach one model."""
+
+    provider: Provider
+    model: Annotated[str, Field(min_length=1)]
+    base_url: Annotated[str, AfterValidator(http_url)] | None = None
+    api_key_env: Annotated[str, AfterValidator(_variable)] | None = None
+    price: Price | None = None
+    context_tokens: Annotated[Whole, Field(ge=2048)] | None = None
+
+
+class Models(Section):
+    main: tuple[Route, ...] = ()
+    cheap: tuple[Route, ...] = ()
+
+
+class TreasuryPolicy(Section):
+    max_wake_cents: Whole = 100
+    max_inference_daily_cents: Whole = 300
+    max_inference_monthly_cents: Whole | None = None
+
+    @property
+    def monthly_cents(self) -> int:
+        chosen = self.max_inference_monthly_cents
+        return 31 * self.max_inference_daily_cents if chosen is None else chosen
+
+
+class SandboxSettings(Section):
+    backend: Literal["auto", "bubblewrap", "landlock", "sandbox-exec", "off"] = "auto"
+    max_seconds: Annotated[Whole, Field(ge=1)] = 600
+    memory_mb: Annotated[Whole, Field(ge=64)] = 4096
+
+
+class Folder(Section):
+    path: Annotated[Path, AfterValidator(_absolute)]
+    read_only: bool = False
+
+
+class Settings(Section):
+    name: Annotated[str, Field(min_length=1, max_length=80)] = "Automaton"
+    genesis_prompt: Annotated[str, Field(min_length=1)] = DEFAULT_GOAL
+    creator_address: Annotated[str, AfterValidator(_address)] | None = None
+    models: Models = Field(default_factory=Models)
+    self_directed: bool = True
+    max_turns_per_cycle: Annotated[Whole, Field(ge=1)] = 40
+    max_tokens_per_turn: Annotated[Whole, Field(ge=16)] = 8192
+    treasury_policy: TreasuryPolicy = Field(default_factory=TreasuryPolicy)
+    sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
+    folders: tuple[Folder, ...] = ()

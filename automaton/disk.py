@@ -1,0 +1,70 @@
+"""Writes that a crash or a full disk cannot leave half done, and locks between processes."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from automaton.errors import AutomatonError
+
+PRIVATE = 0o600
+
+
+def replace_in(folder: int, name: str, data: bytes, mode: int | None) -> None:
+    """Durably replace a file in an open folder. With no mode, the umask decides."""
+    draft = f".{os.urandom(6).hex()}.tmp"
+    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+    try:
+        with open(os.open(draft, flags, mode or 0o666, dir_fd=folder), "wb") as file:
+            if mode is not None:
+                os.fchmod(file.fileno(), mode)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
+    except BaseException:
+        with suppress(OSError):
+            os.unlink(draft, dir_fd=folder)
+        raise
+    os.fsync(folder)
+
+
+def save(path: Path, text: str, mode: int = PRIVATE) -> None:
+    """Durably replace one of the owner's files, writing through a link if they made it one."""
+    path = path.resolve()
+    with descriptor(path.parent, os.O_RDONLY | os.O_DIRECTORY) as folder:
+        replace_in(folder, path.name, text.encode(), mode)
+
+
+@contextmanager
+def descriptor(path: Path, flags: int) -> Iterator[int]:
+    opened = os.open(path, flags, PRIVATE)
+    try:
+        yield opened
+    finally:
+        os.close(opened)
+
+
+@contextmanager
+def locked(path: Path, *, wait: bool = True, shared: bool = False) -> Iterator[bool]:
+    """Yield whether the lock was had. The kernel frees it however the holder ends."""
+    operation = (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB)
+    path.parent.mkdir(mode=0o700, exist_ok=True)
+    with descriptor(path, os.O_RDONLY | os.O_CREAT) as lock:
+        try:
+            fcntl.flock(lock, operation)
+            held = True
+        except BlockingIOError:
+            held = False
+        yield held
+
+
+def read_text(path: Path) -> str:
+    """Read a file that the owner writes by hand. A missing one is empty."""
+    try:
+        return path.read_text("utf-8-sig")
+    except FileNotFoundError:
+        return ""
+    except UnicodeDecodeError:
+        raise AutomatonError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None

@@ -1,0 +1,36 @@
+"""Where one agent keeps everything."""
+
+import os
+from pathlib import Path
+from typing import Self
+
+
+class Home:
+    def __init__(self, root: Path, compass: Path | None = None) -> None:
+        self.root = root = root.expanduser().resolve()
+        self.settings = root / "automaton.json"
+        self.api_keys = root / "api-keys.json"
+        self.wallet = root / "wallet.json"
+        self.database = root / "state.db"
+        self.constitution = root / "constitution.md"
+        self.soul = root / "SOUL.md"
+        self.compass = compass.expanduser().resolve() if compass else root / "compass.md"
+        self.workspace = root / "workspace"
+        self.backups = root / "backups"
+        self.run = root / "run"
+        """Locks and doorbells, which mean nothing once their processes are gone."""
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        compass = os.environ.get("AUTOMATON_COMPASS_PATH")
+        root = os.environ.get("AUTOMATON_HOME") or "~/.automaton"
+        return cls(Path(root), Path(compass) if compass else None)
+
+    def make(self) -> None:
+        """Create the folders that are missing, and close the home to other users."""
+        for folder in (self.root, self.workspace, self.run):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.root.chmod(0o700)
+
+    def lock(self, name: str) -> Path:
+        return self.run / f"{name}.lock"

@@ -1,0 +1,1 @@
+"""Reaching models: one interface, with metering and failover wrapped around it."""

@@ -1,0 +1,78 @@
+"""A model that reserves the worst case of each call before making it, and settles afterwards."""
+
+from dataclasses import dataclass, replace
+from math import ceil
+from typing import TYPE_CHECKING
+
+from automaton.conversation import Reply
+from automaton.inference.model import Model, ModelError, Request, WindowFull
+from automaton.money import MicroUsd
+from automaton.settings_file import LiveSettings
+from automaton.store.database import Database
+from automaton.treasury import caps, ledger
+from automaton.treasury.ledger import Reservation, State
+
+if TYPE_CHECKING:
+    from automaton.inference.prices import Tariff
+
+USEFUL_OUTPUT_TOKENS = 1024
+"""Near a cap a call's output limit shrinks to what fits, but no further than this."""
+_TYPICAL_BYTES_PER_TOKEN = 4
+
+
+@dataclass(frozen=True)
+class Metered:
+    model: Model
+    name: str
+    tariff: "Tariff"
+    db: Database
+    settings: LiveSettings
+
+    async def reply(self, request: Request) -> Reply:
+        now = self.db.now
+        request = self._fit_window(request)
+        tokens = request.input_tokens(self.name)
+        most = self.tariff.worst_case(tokens, request.max_tokens, now)
+        if not most:
+            return replace(await self.model.reply(request), micro_usd=0)
+        base = self.tariff.worst_case(tokens, 0, now)
+        per_token = (most - base) / request.max_tokens
+        least = base + per_token * min(USEFUL_OUTPUT_TOKENS, request.max_tokens)
+        async with self.db.transaction() as tx:
+            policy = self.settings.current.treasury_policy
+            reservation = await caps.reserve(
+                tx, policy, request.spender, self.name, least=ceil(least), most=ceil(most)
+            )
+        if reservation.micro_usd < most:
+            request = replace(request, max_tokens=int((reservation.micro_usd - base) / per_token))
+        return await self._call(request, reservation, now)
+
+    async def _call(self, request: Request, reservation: Reservation, now: float) -> Reply:
+        state, cost = State.UNKNOWN, reservation.micro_usd
+        try:
+            reply = await self.model.reply(request)
+            if (charged := self._charge(reply, now)) is not None:
+                state, cost = State.SETTLED, charged
+            return replace(reply, micro_usd=cost)
+        except ModelError as error:
+            if not error.maybe_billed:
+                state = State.RELEASED
+            raise
+        finally:
+            async with self.db.transaction() as tx:
+                await ledger.conclude(tx, reservation, state, cost)
+
+    def _charge(self, reply: Reply, now: float) -> MicroUsd | None:
+        if reply.micro_usd is not None or reply.usage is None:
+            return reply.micro_usd
+        return ceil(self.tariff.cost(reply.usage, now))
+
+    def _fit_window(self, request: Request) -> Request:
+        if (window := self.tariff.context_tokens) is None:
+            return request
+        room = window - request.input_tokens(self.name, _TYPICAL_BYTES_PER_TOKEN)
+        if room < min(USEFUL_OUTPUT_TOKENS, request.max_tokens):
+            raise WindowFull(
+                f"The prompt does not fit the {window:,} tokens that {self.name} reads."
+            )
+        return replace(request, max_tokens=min(room, request.max_tokens))

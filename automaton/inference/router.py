@@ -1,0 +1,132 @@
+"""A model made of the owner's routes: each is retried a little, and then the next is tried."""
+
+import asyncio
+
+from tenacity import (
+    AsyncRetrying,
+    RetryCallState,
+    retry_if_exception,
+    stop_after_attempt,
+    wait_exponential_jitter,
+)
+
+from automaton.clock import MINUTE
+from automaton.conversation import Reply
+from automaton.inference.endpoints import NO_MODEL, Endpoint, endpoints
+from automaton.inference.metering import Metered
+from automaton.inference.model import Client, ModelError, Request, WindowFull
+from automaton.owner import outbox
+from automaton.settings_file import LiveSettings
+from automaton.store import journal
+from automaton.store.database import Database
+from automaton.treasury.caps import OverCap
+
+ATTEMPTS = 3
+_LONGEST_WAIT = 30
+_REST = 5 * MINUTE
+_BACKOFF = wait_exponential_jitter(0.5, max=_LONGEST_WAIT, jitter=0.5)
+_IMPOSSIBLE_BYTES_PER_TOKEN = 10
+
+
+class Router:
+    def __init__(self, db: Database, settings: LiveSettings) -> None:
+        self._db = db
+        self._settings = settings
+        self._connections: dict[Endpoint, tuple[Client, Metered]] = {}
+        self._failed_at: dict[Endpoint, float] = {}
+
+    async def reply(self, request: Request) -> Reply:
+        failures: list[ModelError | OverCap] = []
+        # A route that has just failed goes last, so that every turn need not wait for it again.
+        for endpoint in sorted(endpoints(self._settings.snapshot, request.role), key=self._resting):
+            try:
+                reply = await self._retrying(endpoint, request)
+            except OverCap as error:
+                failures.append(error)
+            except WindowFull:
+                raise
+            except ModelError as error:
+                self._failed_at[endpoint] = self._db.now
+                failures.append(error)
+            else:
+                await self._warn(endpoint, request, reply, failures)
+                return reply
+        if over := next((failure for failure in failures if isinstance(failure, OverCap)), None):
+            raise over
+        raise ModelError(" ".join(map(str, failures)) or NO_MODEL)
+
+    async def close(self) -> None:
+        for client, _ in self._connections.values():
+            await client.close()
+
+    def _resting(self, endpoint: Endpoint) -> bool:
+        return endpoint in self._failed_at and self._db.now < self._failed_at[endpoint] + _REST
+
+    async def _retrying(self, endpoint: Endpoint, request: Request) -> Reply:
+        if fault := endpoint.fault():
+            raise ModelError(fault)
+        if endpoint not in self._connections:
+            self._connections[endpoint] = await asyncio.to_thread(self._connect, endpoint)
+
+        async def record(state: RetryCallState) -> None:
+            note = f"{_error(state)} Trying again in {state.upcoming_sleep:.1f} s."
+            await journal.note(self._db, note, request.spender.wake_id)
+
+        retrying = AsyncRetrying(
+            retry=retry_if_exception(_worth_retrying),
+            stop=stop_after_attempt(ATTEMPTS),
+            wait=lambda state: max(_BACKOFF(state), _error(state).retry_after),
+            sleep=self._db.clock.sleep,
+            before_sleep=record,
+            reraise=True,
+        )
+        return await retrying(self._connections[endpoint][1].reply, request)
+
+    def _connect(self, endpoint: Endpoint) -> tuple[Client, Metered]:
+        """These imports take a second and 80 MB, so they wait for first use, off the event loop."""
+        from automaton.inference.prices import tariff
+
+        prices = tariff(endpoint)
+        client: Client
+        if endpoint.route.provider == "anthropic":
+            from automaton.inference.anthropic import AnthropicClient
+
+            client = AnthropicClient(endpoint)
+        else:
+            from automaton.inference.openai import OpenAIClient
+
+            client = OpenAIClient(endpoint)
+        return client, Metered(client, endpoint.route.model, prices, self._db, self._settings)
+
+    async def _warn(
+        self,
+        endpoint: Endpoint,
+        request: Request,
+        reply: Reply,
+        failures: list[ModelError | OverCap],
+    ) -> None:
+        """Tell the owner of faults that a successful reply would otherwise hide."""
+        alerts = {
+            str(failure): f"{failure} {endpoint} answered in its place."
+            for failure in failures
+            if isinstance(failure, ModelError) and not failure.transient
+        }
+        if reply.usage and request.size > _IMPOSSIBLE_BYTES_PER_TOKEN * reply.usage.input:
+            alerts[f"cut by {endpoint}"] = (
+                f"Warning: {endpoint} read only {reply.usage.input:,} tokens of a prompt of about "
+                f"{request.size // 4:,}, so it seems to have truncated it. Raise the server's "
+                "context length (OLLAMA_CONTEXT_LENGTH), or set the route's contextTokens."
+            )
+        for topic, text in alerts.items():
+            async with self._db.transaction() as tx:
+                await outbox.alert(tx, text, topic)
+
+
+def _worth_retrying(error: BaseException) -> bool:
+    return isinstance(error, ModelError) and error.transient and error.retry_after <= _LONGEST_WAIT
+
+
+def _error(state: RetryCallState) -> ModelError:
+    error = state.outcome.exception() if state.outcome else None
+    assert isinstance(error, ModelError)
+    return error

@@ -1,0 +1,1 @@
+"""What directs the agent: the compass, the soul and its own pace."""

@@ -1,0 +1,117 @@
+"""Everything that the owner must be told, kept until something has shown it to them."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from hashlib import sha256
+
+from automaton.clock import DAY
+from automaton.money import MicroUsd
+from automaton.store import journal
+from automaton.store.database import Database, Reader, Row, Transaction
+from automaton.store.events import Told
+
+
+class Kind(StrEnum):
+    ANSWER = "answer"
+    NO_ANSWER = "no_answer"
+    """A job that stopped short, and where."""
+    NOTE = "note"
+    """The agent's own words, unasked."""
+    ALERT = "alert"
+    """The runtime's words."""
+
+
+@dataclass(frozen=True)
+class Letter:
+    id: int
+    time: float
+    kind: Kind
+    text: str
+    files: list[str]
+    micro_usd: MicroUsd | None
+
+
+@dataclass(frozen=True)
+class Mailbox:
+    """How one wake writes to the owner."""
+
+    db: Database
+    wake_id: int
+
+    async def send(self, text: str) -> None:
+        async with self.db.transaction() as tx:
+            await post(tx, f"note:{self.wake_id}:{_digest(text)}", Kind.NOTE, text)
+
+
+async def post(
+    tx: Transaction,
+    key: str,
+    kind: Kind,
+    text: str,
+    *,
+    files: Sequence[str] = (),
+    micro_usd: MicroUsd | None = None,
+) -> None:
+    """A key that has been posted before changes nothing, so a repeat never tells it twice."""
+    added = await tx.rows(
+        "INSERT INTO outbox (key, time, kind, text, files, micro_usd) VALUES (?, ?, ?, ?, ?, ?)"
+        " ON CONFLICT (key) DO NOTHING RETURNING id",
+        key,
+        tx.now,
+        kind,
+        text,
+        json.dumps(files),
+        micro_usd,
+    )
+    if added:
+        await journal.append(tx, Told(kind, text))
+
+
+async def alert(tx: Transaction, text: str, topic: str | None = None) -> None:
+    """Raise a matter at most once a day. With no topic, only the same words are the same matter."""
+    await post(tx, f"alert:{int(tx.now // DAY)}:{_digest(topic or text)}", Kind.ALERT, text)
+
+
+def answer_key(wake_id: int) -> str:
+    return f"wake:{wake_id}"
+
+
+async def answer_of(db: Reader, wake_id: int) -> Letter:
+    (row,) = await db.rows("SELECT * FROM outbox WHERE key = ?", answer_key(wake_id))
+    return _letter(row)
+
+
+async def unread(db: Reader) -> list[Letter]:
+    rows = await db.rows("SELECT * FROM outbox WHERE delivered IS NULL ORDER BY id")
+    return [_letter(row) for row in rows]
+
+
+async def count_unread(db: Reader) -> int:
+    return int(await db.value("SELECT count(*) FROM outbox WHERE delivered IS NULL"))
+
+
+async def recent(db: Reader, count: int) -> list[Letter]:
+    """Newest first."""
+    rows = await db.rows("SELECT * FROM outbox ORDER BY id DESC LIMIT ?", count)
+    return [_letter(row) for row in rows]
+
+
+async def mark_delivered(db: Database, letters: Sequence[Letter]) -> None:
+    """Call this after showing them: a letter may be shown twice, but is never lost."""
+    async with db.transaction() as tx:
+        await tx.execute(
+            "UPDATE outbox SET delivered = ? WHERE id IN (SELECT value FROM json_each(?))",
+            tx.now,
+            json.dumps([letter.id for letter in letters]),
+        )
+
+
+def _digest(text: str) -> str:
+    return sha256(text.encode()).hexdigest()[:16]
+
+
+def _letter(row: Row) -> Letter:
+    files = json.loads(row["files"])
+    return Letter(row["id"], row["time"], Kind(row["kind"]), row["text"], files, row["micro_usd"])

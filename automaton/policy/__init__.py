@@ -1,0 +1,1 @@
+"""What the agent may do: the constitution, and the rules that every tool call must pass."""

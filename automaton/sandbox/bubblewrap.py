@@ -1,0 +1,35 @@
+"""Confinement by Linux namespaces: a private file system, process tree and network."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from automaton.sandbox.backend import Launch, View
+
+
+class Bubblewrap:
+    name = "bubblewrap"
+    can_guard = True
+    scratch_at: Path | None = Path("/tmp")
+
+    def __init__(self) -> None:
+        self._program = shutil.which("bwrap")
+
+    @contextmanager
+    def confine(self, view: View) -> Iterator[Launch]:
+        if self._program is None:
+            raise FileNotFoundError("bwrap is not installed")
+        argv = [self._program, "--unshare-all", "--die-with-parent", "--new-session"]
+        argv += ["--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev"]
+        argv += ["--bind", str(view.scratch), "/tmp"]
+        # A later mount covers an earlier one.
+        for path in view.readable:
+            if path.parent == Path("/") and path.is_symlink():
+                argv += ["--symlink", os.readlink(path), str(path)]
+            else:
+                argv += ["--ro-bind", str(path), str(path)]
+        for option, paths in (("--bind", view.writable), ("--ro-bind", view.guarded)):
+            argv += [word for path in paths for word in (option, str(path), str(path))]
+        yield Launch([*argv, "--remount-ro", "/", "--"], stopped_by_kill=True)

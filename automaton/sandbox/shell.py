@@ -1,0 +1,155 @@
+"""The agent's shell: the best sandbox that works here, around the folders that it may use."""
+
+import asyncio
+import shlex
+import shutil
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from automaton.config import Folder
+from automaton.errors import AutomatonError
+from automaton.home import Home
+from automaton.sandbox import process, repositories, system
+from automaton.sandbox.backend import Backend, View
+from automaton.sandbox.bubblewrap import Bubblewrap
+from automaton.sandbox.landlock import Landlock
+from automaton.sandbox.process import Completed
+from automaton.sandbox.repositories import Repository
+from automaton.sandbox.seatbelt import Seatbelt
+from automaton.sandbox.workspace import Workspace
+from automaton.settings_file import LiveSettings
+from automaton.text import one_line
+
+_SCRATCH_PREFIX = "scratch-"
+
+
+class NoSandbox(AutomatonError):
+    pass
+
+
+@dataclass(frozen=True)
+class Shell:
+    backend: Backend
+    home: Home
+    workspace: Workspace
+    settings: LiveSettings
+
+    async def run(self, command: str, seconds: float) -> Completed:
+        in_place = self.workspace.writable_in_place()
+        found = {path: await asyncio.to_thread(repositories.within, path) for path in in_place}
+        writable = [path for path in in_place if self.backend.can_guard or not found[path]]
+        known = [repository for path in writable for repository in found[path]]
+        try:
+            done = await self.run_writing_only(writable, known, command, seconds)
+        finally:
+            disarmed = await asyncio.to_thread(_disarm_new, writable, known) if writable else []
+        notes = (f"\n[A shared folder may not gain a repository. It is now {p}]" for p in disarmed)
+        return replace(done, output=done.output + "".join(notes))
+
+    async def run_writing_only(
+        self, writable: Sequence[Path], known: Sequence[Repository], command: str, seconds: float
+    ) -> Completed:
+        """The workspace is always writable; of the shared folders, only those given."""
+        limits, shared = self.settings.current.sandbox, self.workspace.shared()
+        scratch = TemporaryDirectory(
+            prefix=_SCRATCH_PREFIX, dir=self.home.run, ignore_cleanup_errors=True
+        )
+        guarded = {path for repository in known for path in repository.guarded()}
+        view = View(
+            readable=[*system.readable(), *(f.path for f in shared if f.path not in writable)],
+            writable=[self.workspace.root, *writable],
+            guarded=sorted(path for path in guarded if any(map(path.is_relative_to, writable))),
+            scratch=Path(scratch.name),
+        )
+        try:
+            with self.backend.confine(view) as launch:
+                return await process.run(
+                    launch,
+                    command,
+                    cwd=self.workspace.root,
+                    environment=self._furnish(view.scratch, shared),
+                    seconds=min(seconds, limits.max_seconds),
+                    memory_mb=limits.memory_mb,
+                )
+        finally:
+            await asyncio.to_thread(scratch.cleanup)
+
+    def _furnish(self, scratch: Path, shared: Sequence[Folder]) -> dict[str, str]:
+        """Make a throwaway `~` in which shared folders keep their places, as toolchains expect."""
+        home, owners_home = scratch / ".home", Path.home().resolve()
+        home.mkdir()
+        linked: list[Path] = []
+        for path in (folder.path for folder in shared):
+            if owners_home in path.parents and not any(map(path.is_relative_to, linked)):
+                link = home / path.relative_to(owners_home)
+                link.parent.mkdir(parents=True, exist_ok=True)
+                link.symlink_to(path)
+                linked.append(path)
+        toolchains = (folder.path for folder in shared if folder.read_only)
+        programs = [path if path.name == "bin" else path / "bin" for path in toolchains]
+        seen_at = self.backend.scratch_at or scratch
+        return {
+            "PATH": ":".join([*map(str, filter(Path.is_dir, programs)), *system.search_path()]),
+            "HOME": str(seen_at / home.name),
+            "TMPDIR": str(seen_at),
+            "LANG": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
+            "TERM": "dumb",
+        }
+
+
+async def find_shell(home: Home, workspace: Workspace, settings: LiveSettings) -> Shell | NoSandbox:
+    """Try each sandbox for real, since containers and distributions forbid some that exist."""
+    wanted = settings.current.sandbox.backend
+    if wanted == "off":
+        return NoSandbox(
+            "The shell is off: `automaton config set sandbox.backend auto` turns it on."
+        )
+    if any(home.root.is_relative_to(path) for path in system.readable()):
+        return NoSandbox(
+            f"The shell is off, because {home.root} is among the system's programs, which commands "
+            "may read. Move it, and set AUTOMATON_HOME to the new place."
+        )
+    backends: list[Backend] = (
+        [Seatbelt()] if sys.platform == "darwin" else [Bubblewrap(), Landlock()]
+    )
+    failures = []
+    for backend in (backend for backend in backends if wanted in ("auto", backend.name)):
+        shell = Shell(backend, home, workspace, settings)
+        if (failure := await _probe(shell)) is None:
+            return shell
+        failures.append(f"{backend.name}: {failure}")
+    return NoSandbox(
+        f"The shell is off, because no sandbox works here ({'; '.join(failures) or wanted}). "
+        "Install bubblewrap (`apt install bubblewrap`), or use Linux 6.2 or later, or macOS."
+    )
+
+
+def clear_scratch(home: Home) -> None:
+    """Remove what the commands of a killed runtime left."""
+    for folder in home.run.glob(f"{_SCRATCH_PREFIX}*"):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+async def _probe(shell: Shell) -> str | None:
+    """A sandbox passes if a command runs in it and cannot open the database."""
+    command = f"ls -d . && ! head -c 0 {shlex.quote(str(shell.home.database))}"
+    try:
+        done = await shell.run_writing_only([], [], command, seconds=10)
+    except OSError as error:
+        return str(error)
+    return None if done.status == 0 else one_line(done.output, 200)
+
+
+def _disarm_new(folders: Sequence[Path], known: Sequence[Repository]) -> list[Path]:
+    identities, disarmed = {repository.identity for repository in known}, []
+    found = (repository for folder in folders for repository in repositories.within(folder))
+    # The deepest first, because disarming a `.git` moves everything in it.
+    for repository in sorted(found, key=lambda repository: repository.marker, reverse=True):
+        if repository.identity not in identities:
+            with suppress(FileNotFoundError):
+                disarmed.append(repository.disarm())
+    return disarmed

@@ -1,0 +1,175 @@
+"""Reading and editing `automaton.json`, with errors that say how to mend it."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from automaton import disk
+from automaton.config import Section, Settings
+from automaton.errors import AutomatonError
+from automaton.home import Home
+
+Document = dict[str, Any]
+
+_PLAINER = {
+    "tuple_type": "should be a list, in [square brackets]",
+    "model_type": "should be an object, in {curly brackets}",
+    "missing": "is required",
+}
+
+
+class SettingsError(AutomatonError):
+    pass
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    settings: Settings
+    variables: Mapping[str, str] = field(repr=False)
+    """The environment, over the API keys that the wizard saved."""
+
+
+class LiveSettings:
+    """The settings in force. An edit counts from the next read; a broken one changes nothing."""
+
+    def __init__(self, home: Home, environment: Mapping[str, str] = os.environ) -> None:
+        self._home = home
+        self._environment = environment
+        self._stamps = self._stat()
+        self._snapshot = self._load()
+        self.problem: str | None = None
+
+    @property
+    def current(self) -> Settings:
+        return self.snapshot.settings
+
+    @property
+    def snapshot(self) -> Snapshot:
+        # Editors remove a file for a moment as they save it. That must not lift the caps.
+        if self._stat() != self._stamps and self._home.settings.exists():
+            self.reload()
+        return self._snapshot
+
+    def reload(self) -> None:
+        self._stamps = self._stat()
+        try:
+            self._snapshot, self.problem = self._load(), None
+        except SettingsError as error:
+            self.problem = str(error)
+
+    def _load(self) -> Snapshot:
+        saved = {name: str(key) for name, key in read(self._home.api_keys).items()}
+        given = {name: value for name, value in self._environment.items() if value}
+        return Snapshot(load(self._home), saved | given)
+
+    def _stat(self) -> list[tuple[int, int, int]]:
+        files = [
+            path.stat() for path in (self._home.settings, self._home.api_keys) if path.exists()
+        ]
+        return [(file.st_ino, file.st_size, file.st_ctime_ns) for file in files]
+
+
+def load(home: Home) -> Settings:
+    return validate(read(home.settings), str(home.settings))
+
+
+@contextmanager
+def editing(home: Home) -> Iterator[Document]:
+    """Yield the file's contents, and save them if they are valid after the change."""
+    home.make()
+    with disk.locked(home.lock("settings")):
+        document = read(home.settings)
+        yield document
+        validate(document, f"Nothing was saved to {home.settings}")
+        write(home.settings, document)
+
+
+def write(path: Path, document: Document) -> None:
+    disk.save(path, json.dumps(document, indent=2, ensure_ascii=False) + "\n")
+
+
+def read(path: Path) -> Document:
+    try:
+        document = json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
+    except FileNotFoundError:
+        return {}
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise SettingsError(f"{path}, {place}: {error.msg}. {_syntax_advice(error)}") from None
+    except UnicodeDecodeError:
+        raise SettingsError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (OSError, ValueError) as error:
+        raise SettingsError(f"{path}: {error}") from None
+    if not isinstance(document, dict):
+        raise SettingsError(f"{path} should hold one object, in {{curly brackets}}.")
+    return document
+
+
+def validate(document: Document, source: str) -> Settings:
+    try:
+        return Settings.model_validate(document)
+    except ValidationError as error:
+        raise SettingsError(f"{source}: {' '.join(map(_explain, error.errors()))}") from None
+
+
+def unknown_key(key: str) -> str:
+    """Say that there is no such setting, and name the nearest."""
+    *parents, last = (part for part in key.lower().split(".") if not part.isdigit() or part == key)
+    keys = {known.lower(): known for known in known_keys()}
+    siblings = {
+        k.split(".")[-1]: known for k, known in keys.items() if k.split(".")[:-1] == parents
+    }
+    anywhere = {k.split(".")[-1]: known for k, known in keys.items()} | siblings
+    nearest = get_close_matches(last, anywhere, n=1)
+    advice = (
+        f"Did you mean {anywhere[nearest[0]]}?" if nearest else "`automaton config get` lists them."
+    )
+    return f"{key} is not a setting. {advice}"
+
+
+def known_keys(annotation: Any = Settings, prefix: str = "") -> Iterator[str]:
+    if isinstance(annotation, type) and issubclass(annotation, Section):
+        for info in annotation.model_fields.values():
+            yield f"{prefix}{info.alias}"
+            yield from known_keys(info.annotation, f"{prefix}{info.alias}.")
+    for inner in get_args(annotation):
+        yield from known_keys(inner, prefix)
+
+
+def _explain(error: ErrorDetails) -> str:
+    """Values are never quoted back, because owners paste keys into the wrong places."""
+    key = ".".join(map(str, error["loc"]))
+    if error["type"] == "extra_forbidden":
+        return unknown_key(key)
+    message = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    return f"{key} {_PLAINER.get(error['type'], message.removeprefix('String '))}."
+
+
+def _syntax_advice(error: json.JSONDecodeError) -> str:
+    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :].lstrip()
+    if not error.doc.strip():
+        return "The file is empty; write {} in it for the defaults."
+    if after.startswith(("/", "#")):
+        return "Remove the comment: JSON has none."
+    if (before + after[:1]).endswith((",}", ",]")) or "trailing comma" in error.msg:
+        return "Remove the comma before the closing bracket."
+    if not after:
+        return "The file ends early; close its brackets."
+    return 'Put keys and text in straight "double quotes", with a comma between entries.'
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> Document:
+    document: Document = {}
+    for key, value in pairs:
+        if key in document:
+            raise ValueError(f"{key} is given twice. Remove one.")
+        document[key] = value
+    return document

@@ -1,0 +1,1 @@
+"""`state.db`: the database, its migrations, the journal and the wake queue."""

@@ -1,0 +1,51 @@
+"""The owner's switches, and what the runtime says that it is doing."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from automaton import disk
+from automaton.home import Home
+from automaton.store.database import Database, Reader, Transaction
+
+
+class State(StrEnum):
+    SETUP = "setup"
+    WAKING = "waking"
+    RUNNING = "running"
+    SLEEPING = "sleeping"
+
+
+@dataclass(frozen=True)
+class Control:
+    state: State
+    paused: bool
+    stops: int
+
+
+async def read(db: Reader) -> Control:
+    ((state, paused, stops),) = await db.rows("SELECT state, paused, stops FROM control")
+    return Control(State(state), bool(paused), stops)
+
+
+async def until(db: Database, condition: Callable[[Control], bool]) -> None:
+    with db.doorbell.listening() as bell:
+        while not condition(await read(db)):
+            await bell.rung()
+
+
+async def set_state(tx: Transaction, state: State) -> None:
+    await tx.execute("UPDATE control SET state = ?", state)
+
+
+async def set_paused(tx: Transaction, paused: bool) -> None:
+    await tx.execute("UPDATE control SET paused = ?", paused)
+
+
+async def request_stop(tx: Transaction) -> None:
+    await tx.execute("UPDATE control SET stops = stops + 1")
+
+
+def daemon_is_up(home: Home) -> bool:
+    with disk.locked(home.lock("daemon"), wait=False, shared=True) as free:
+        return not free

@@ -1,0 +1,132 @@
+"""One connection to `state.db`, shared by the tasks of a process, one at a time."""
+
+import asyncio
+import shutil
+import sqlite3
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
+from typing import Any
+
+import aiosqlite
+
+from automaton.clock import Clock
+from automaton.errors import StorageError
+from automaton.home import Home
+from automaton.store.doorbell import Doorbell
+from automaton.store.migrations import migrate, too_new
+
+Row = sqlite3.Row
+
+_ROOM_FOR_A_TURN = 256 << 10
+_ADVICE = {
+    sqlite3.SQLITE_FULL: "The disk is full. Free some space; work goes on from where it stopped.",
+    sqlite3.SQLITE_IOERR: "Check that the disk has free space and is healthy.",
+    sqlite3.SQLITE_BUSY: "Another program is holding it. Close that program.",
+    sqlite3.SQLITE_READONLY: "Check the permissions of the file and its folder.",
+    sqlite3.SQLITE_CANTOPEN: "Check the permissions of its folder, and the disk's free space.",
+    sqlite3.SQLITE_CORRUPT: "It is damaged. Restore a copy of it.",
+    sqlite3.SQLITE_NOTADB: "It has not been touched. Restore a copy of it, or move it away.",
+}
+
+
+class Reader(ABC):
+    @property
+    @abstractmethod
+    def now(self) -> float: ...
+
+    @abstractmethod
+    async def rows(self, sql: str, *parameters: object) -> list[Row]: ...
+
+    async def row(self, sql: str, *parameters: object) -> Row | None:
+        return next(iter(await self.rows(sql, *parameters)), None)
+
+    async def value(self, sql: str, *parameters: object) -> Any:
+        row = await self.row(sql, *parameters)
+        return None if row is None else row[0]
+
+
+class Transaction(Reader):
+    """A function that writes takes one of these, so that its caller decides what is atomic."""
+
+    def __init__(self, connection: aiosqlite.Connection, now: float) -> None:
+        self._connection = connection
+        self._now = now
+
+    @property
+    def now(self) -> float:
+        return self._now
+
+    async def rows(self, sql: str, *parameters: object) -> list[Row]:
+        return list(await self._connection.execute_fetchall(sql, parameters))
+
+    async def execute(self, sql: str, *parameters: object) -> None:
+        await self.rows(sql, *parameters)
+
+
+class Database(Reader):
+    def __init__(
+        self, connection: aiosqlite.Connection, home: Home, clock: Clock, version: int
+    ) -> None:
+        self.clock = clock
+        self.doorbell = Doorbell(home.run)
+        self._path = home.database
+        self._connection = connection
+        self._version = version
+        self._turn = asyncio.Lock()
+
+    @property
+    def now(self) -> float:
+        return self.clock.now()
+
+    async def rows(self, sql: str, *parameters: object) -> list[Row]:
+        async with self._turn:
+            with _explained(self._path):
+                return list(await self._connection.execute_fetchall(sql, parameters))
+
+    def require_room(self) -> None:
+        """Call this before paying for something whose result would be too large to record."""
+        if shutil.disk_usage(self._path).free < _ROOM_FOR_A_TURN:
+            raise StorageError(f"Cannot use {self._path}. {_ADVICE[sqlite3.SQLITE_FULL]}")
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[Transaction]:
+        """Commit durably and ring the doorbell, or change nothing."""
+        async with self._turn:
+            tx = Transaction(self._connection, self.now)
+            with _explained(self._path):
+                try:
+                    await tx.execute("BEGIN IMMEDIATE")
+                    # A newer automaton may have migrated the file since this one opened it.
+                    if (version := await tx.value("PRAGMA user_version")) != self._version:
+                        raise too_new(self._path, version, self._version)
+                    yield tx
+                    await self._connection.commit()
+                except BaseException:
+                    # The connection runs statements in order even if their callers are cancelled,
+                    # so this lands before anything that the next holder of the lock sends.
+                    await self._connection.rollback()
+                    raise
+        self.doorbell.ring()
+
+
+@asynccontextmanager
+async def open_database(home: Home, clock: Clock) -> AsyncIterator[Database]:
+    with _explained(home.database):
+        version = migrate(home)
+        async with aiosqlite.connect(home.database, isolation_level=None, timeout=10) as connection:
+            connection.row_factory = Row
+            await connection.executescript("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
+            yield Database(connection, home, clock, version)
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if primary_code not in _ADVICE:
+            raise
+        raise StorageError(f"Cannot use {path}: {error}. {_ADVICE[primary_code]}") from error

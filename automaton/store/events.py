@@ -1,0 +1,81 @@
+"""Everything that the journal can hold. A class's name and fields are part of the stored format."""
+
+from dataclasses import dataclass
+
+from automaton.conversation import Reply
+from automaton.effects import Effect
+from automaton.store.wakes import Outcome
+
+
+@dataclass(frozen=True)
+class Woke:
+    reason: str
+
+
+@dataclass(frozen=True)
+class Briefed:
+    """Starts a fresh transcript."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Prompted:
+    """Words for the model in the middle of a wake, from the owner or the runtime."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Replied:
+    reply: Reply
+
+
+@dataclass(frozen=True)
+class CallBegan:
+    """The intent, which is on disk before the effect begins."""
+
+    call_id: str
+    tool: str
+    subject: str
+
+
+@dataclass(frozen=True)
+class CallEnded:
+    call_id: str
+    tool: str
+    text: str
+    """What the model reads."""
+    summary: str
+    """What a person sees."""
+    ok: bool
+    effect: Effect = Effect.NONE
+    changed: tuple[str, ...] = ()
+    sleep_seconds: float | None = None
+    denied_by: str | None = None
+
+
+@dataclass(frozen=True)
+class WakeEnded:
+    outcome: Outcome
+    turns: int
+    micro_usd: int
+    summary: str
+
+
+@dataclass(frozen=True)
+class Told:
+    """Something went into the owner's outbox."""
+
+    kind: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Noted:
+    """For the record only: the model does not see it."""
+
+    text: str
+
+
+Event = Woke | Briefed | Prompted | Replied | CallBegan | CallEnded | WakeEnded | Told | Noted

@@ -1,0 +1,61 @@
+"""The append-only record of what happened. Transcripts, recovery and logs are read from it."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import get_args
+
+from pydantic import TypeAdapter
+
+from automaton.store.database import Database, Reader, Row, Transaction
+from automaton.store.events import Event, Noted
+
+_KINDS = {kind.__name__: kind for kind in get_args(Event)}
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: int
+    time: float
+    wake_id: int | None
+    event: Event
+
+
+async def append(tx: Transaction, event: Event, wake_id: int | None = None) -> None:
+    kind = type(event).__name__
+    await tx.execute(
+        "INSERT INTO journal (time, wake_id, kind, data) VALUES (?, ?, ?, ?)",
+        tx.now,
+        wake_id,
+        kind,
+        _codec(kind).dump_json(event).decode(),
+    )
+
+
+async def note(db: Database, text: str, wake_id: int | None = None) -> None:
+    async with db.transaction() as tx:
+        await append(tx, Noted(text), wake_id)
+
+
+async def of_wakes(db: Reader, first: int, last: int) -> list[Entry]:
+    sql = "SELECT * FROM journal WHERE wake_id BETWEEN ? AND ? ORDER BY wake_id, id"
+    return [_entry(row) for row in await db.rows(sql, first, last)]
+
+
+async def after(db: Reader, entry_id: int) -> list[Entry]:
+    rows = await db.rows("SELECT * FROM journal WHERE id > ? ORDER BY id", entry_id)
+    return [_entry(row) for row in rows]
+
+
+async def position(db: Reader, back: int = 0) -> int:
+    """The id that `back` entries follow."""
+    return await db.value("SELECT id FROM journal ORDER BY id DESC LIMIT 1 OFFSET ?", back) or 0
+
+
+def _entry(row: Row) -> Entry:
+    event = _codec(row["kind"]).validate_json(row["data"])
+    return Entry(row["id"], row["time"], row["wake_id"], event)
+
+
+@cache
+def _codec(kind: str) -> TypeAdapter[Event]:
+    return TypeAdapter(_KINDS[kind])

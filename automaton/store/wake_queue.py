@@ -1,0 +1,157 @@
+"""Every reason to wake, from its arrival until it has been answered or reported.
+
+    queued → claimed (put into a wake's prompt) → acknowledged (a turn on it is committed) → done
+
+A request that its wake never acknowledged goes back to `queued`, so none is closed unread.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from automaton.effects import Origin
+from automaton.store.database import Reader, Row, Transaction
+
+MAX_ATTEMPTS = 3
+MAX_CHARACTERS = 100_000
+"""The longest message, and the most text that a wake takes from the queue at once."""
+_BATCH = 20
+_OPEN = "wake_queue INDEXED BY wake_queue_open WHERE state NOT IN ('done', 'failed')"
+
+
+class Stage(StrEnum):
+    QUEUED = "queued"
+    CLAIMED = "claimed"
+    ACKNOWLEDGED = "acknowledged"
+    DONE = "done"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class WakeRequest:
+    id: int
+    time: float
+    origin: Origin
+    text: str
+    stage: Stage
+    wake_id: int | None
+    attempts: int
+    setback: str | None
+
+
+async def put(tx: Transaction, key: str, origin: Origin, text: str) -> int:
+    """Queue a request and return its id. A key that has been seen before changes nothing."""
+    await tx.execute(
+        "INSERT INTO wake_queue (key, time, origin, text) VALUES (?, ?, ?, ?)"
+        " ON CONFLICT (key) DO NOTHING",
+        key,
+        tx.now,
+        origin,
+        text,
+    )
+    return int(await tx.value("SELECT id FROM wake_queue WHERE key = ?", key))
+
+
+async def get(db: Reader, request_id: int) -> WakeRequest:
+    (request,) = await _select(db, "wake_queue WHERE id = ?", request_id)
+    return request
+
+
+async def newest_message_id(db: Reader) -> int:
+    return await db.value("SELECT max(id) FROM wake_queue WHERE origin = ?", Origin.OWNER) or 0
+
+
+async def count_open(db: Reader) -> int:
+    """The owner's messages that have been neither answered nor reported."""
+    return int(await db.value(f"SELECT count(*) FROM {_OPEN} AND origin = ?", Origin.OWNER))
+
+
+async def latest_setback(db: Reader) -> str | None:
+    why: str | None = await db.value(
+        f"SELECT setback FROM {_OPEN} AND setback != '' ORDER BY id DESC"
+    )
+    return why
+
+
+async def waiting(db: Reader, origin: Origin) -> list[WakeRequest]:
+    """The oldest queued requests of one origin, as many as one prompt should take."""
+    clauses = f"{_OPEN} AND state = 'queued' AND origin = ? ORDER BY id LIMIT ?"
+    requests = await _select(db, clauses, origin, _BATCH)
+    while len(requests) > 1 and sum(len(request.text) for request in requests) > MAX_CHARACTERS:
+        requests.pop()
+    return requests
+
+
+async def of_wake(db: Reader, wake_id: int) -> list[WakeRequest]:
+    return await _select(db, "wake_queue WHERE wake_id = ? ORDER BY id", wake_id)
+
+
+async def recently_closed(db: Reader, origin: Origin, count: int) -> list[WakeRequest]:
+    """Newest first."""
+    where = "wake_queue WHERE origin = ? AND state IN ('done', 'failed') ORDER BY id DESC LIMIT ?"
+    return await _select(db, where, origin, count)
+
+
+async def claim(tx: Transaction, requests: Sequence[WakeRequest], wake_id: int) -> None:
+    for request in requests:
+        sql = "UPDATE wake_queue SET state = 'claimed', wake_id = ?, setback = NULL WHERE id = ?"
+        await tx.execute(sql, wake_id, request.id)
+
+
+async def acknowledge(tx: Transaction, wake_id: int) -> None:
+    await tx.execute(
+        "UPDATE wake_queue SET state = 'acknowledged', attempts = 0, setback = NULL"
+        " WHERE wake_id = ? AND (state = 'claimed' OR attempts)",
+        wake_id,
+    )
+
+
+async def count_failure(tx: Transaction, wake_id: int, why: str) -> int:
+    """Return the most failures in a row that any of the wake's requests has now had."""
+    rows = await tx.rows(
+        "UPDATE wake_queue SET attempts = attempts + 1, setback = ? WHERE wake_id = ?"
+        " RETURNING attempts",
+        why,
+        wake_id,
+    )
+    return max(int(row["attempts"]) for row in rows)
+
+
+async def explain_wait(tx: Transaction, why: str) -> None:
+    await tx.execute(f"UPDATE wake_queue SET setback = ? WHERE id IN (SELECT id FROM {_OPEN})", why)
+
+
+async def hand_over(tx: Transaction, wake_id: int, next_wake_id: int) -> None:
+    await tx.execute("UPDATE wake_queue SET wake_id = ? WHERE wake_id = ?", next_wake_id, wake_id)
+
+
+async def close(tx: Transaction, wake_id: int, stage: Stage) -> list[WakeRequest]:
+    """Close a wake's requests and return them. The owner's unread ones queue again instead."""
+    await tx.execute(
+        "UPDATE wake_queue SET state = 'queued', wake_id = NULL"
+        " WHERE wake_id = ? AND state = 'claimed' AND origin = ? AND attempts < ?",
+        wake_id,
+        Origin.OWNER,
+        MAX_ATTEMPTS,
+    )
+    sql = "UPDATE wake_queue SET state = ?, setback = NULL WHERE wake_id = ?"
+    await tx.execute(sql, stage, wake_id)
+    return await of_wake(tx, wake_id)
+
+
+async def _select(db: Reader, clauses: str, *parameters: object) -> list[WakeRequest]:
+    rows = await db.rows(f"SELECT * FROM {clauses}", *parameters)
+    return [_request(row) for row in rows]
+
+
+def _request(row: Row) -> WakeRequest:
+    return WakeRequest(
+        id=row["id"],
+        time=row["time"],
+        origin=Origin(row["origin"]),
+        text=row["text"],
+        stage=Stage(row["state"]),
+        wake_id=row["wake_id"],
+        attempts=row["attempts"],
+        setback=row["setback"],
+    )

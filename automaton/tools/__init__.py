@@ -1,0 +1,1 @@
+"""What the model can call. Each module is a group; `catalogue` finds its tools."""

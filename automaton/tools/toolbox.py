@@ -1,0 +1,90 @@
+"""The tools of one wake, with the services that they need."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any
+
+from pydantic_core import from_json
+
+from automaton.conversation import ToolSpec
+from automaton.errors import AutomatonError
+from automaton.text import one_line
+from automaton.tools.base import Result, Tool, ToolError
+
+Services = Mapping[type, object]
+"""An error in place of a service disables the tools that need it, and says why."""
+
+_SEARCH_RESULTS = 5
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """A call that has been validated, and has yet to pass the gate."""
+
+    tool: Tool
+    arguments: dict[str, Any]
+    services: list[object]
+
+    @property
+    def subject(self) -> str:
+        """A tool's first argument is the one that says what it acts on."""
+        return one_line(str(next(iter(self.arguments.values()), "")), 200)
+
+    async def run(self) -> Result:
+        result = await self.tool.function(*self.services, **self.arguments)
+        return Result(result) if isinstance(result, str) else result
+
+
+class Toolbox:
+    def __init__(self, tools: Iterable[Tool], services: Services) -> None:
+        self.tools = {tool.name: tool for tool in tools}
+        self._services = {**services, Toolbox: self}
+
+    def why_disabled(self, tool: Tool) -> str | None:
+        needed = map(self._services.get, tool.needs)
+        return next((str(one) for one in needed if isinstance(one, AutomatonError)), None)
+
+    def core_specs(self) -> tuple[ToolSpec, ...]:
+        return tuple(tool.spec for tool in self._enabled() if tool.core)
+
+    def search(self, need: str) -> list[Tool]:
+        """Best first. A word in a tool's name counts for more than one in its description."""
+        wanted = _stems(need)
+
+        def score(tool: Tool) -> int:
+            named = _stems(f"{tool.name} {tool.group}")
+            return 3 * len(wanted & named) + len(wanted & _stems(tool.description))
+
+        return sorted(filter(score, self._enabled()), key=score, reverse=True)[:_SEARCH_RESULTS]
+
+    def bind(self, name: str, arguments: str | dict[str, Any]) -> Invocation:
+        if (tool := self.tools.get(name)) is None:
+            near = "".join(f" Did you mean {n}?" for n in get_close_matches(name, self.tools, n=1))
+            raise ToolError(f"There is no tool named {name}.{near} find_tools searches them all.")
+        if reason := self.why_disabled(tool):
+            raise ToolError(reason)
+        valid = tool.validate(_parse(arguments) if isinstance(arguments, str) else arguments)
+        if tool.forwards:
+            return self.bind(valid["name"], valid["arguments"])
+        return Invocation(tool, valid, [self._services[need] for need in tool.needs])
+
+    def _enabled(self) -> list[Tool]:
+        return [tool for tool in self.tools.values() if not self.why_disabled(tool)]
+
+
+def _parse(arguments: str) -> dict[str, Any]:
+    try:
+        parsed = from_json(arguments.strip() or "{}")
+    except ValueError as error:
+        raise ToolError(f"Not run. The arguments are not valid JSON: {error}.") from None
+    if not isinstance(parsed, dict):
+        raise ToolError(
+            'Not run. The arguments must be one JSON object, such as {"name": "value"}.'
+        )
+    return parsed
+
+
+def _stems(text: str) -> set[str]:
+    return {word.removesuffix("s")[:5] for word in re.findall(r"[^\W_]{3,}", text.casefold())}

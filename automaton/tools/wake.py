@@ -1,0 +1,26 @@
+"""Speaking to the owner, and ending a wake."""
+
+from typing import Annotated
+
+from pydantic import Field, NonNegativeFloat
+
+from automaton.effects import Effect
+from automaton.mind import pace
+from automaton.owner.outbox import Mailbox
+from automaton.tools.base import Result, tool
+
+
+@tool(effect=Effect.NOTIFY, repeatable=True, core=True)
+async def message_owner(mailbox: Mailbox, /, text: Annotated[str, Field(min_length=1)]) -> str:
+    """Tell your owner something that should not wait, and go on working.
+    To answer their message, just reply instead."""
+    await mailbox.send(text)
+    return "Sent."
+
+
+@tool(effect=Effect.NONE, repeatable=True, core=True)
+async def sleep(duration_seconds: NonNegativeFloat, reason: str = "") -> Result:
+    """End this wake, and ask for the next one of your own after that long (a minute to a day).
+    `reason` is shown to you then. A message wakes you sooner."""
+    seconds = pace.clamp(duration_seconds)
+    return Result(reason or "Sleeping.", sleep_seconds=seconds)

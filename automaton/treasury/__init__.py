@@ -1,0 +1,1 @@
+"""The ledger, and the caps that bound it."""

@@ -1,0 +1,110 @@
+"""The ceilings on model spending. Windows roll, and reservations count."""
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+
+from automaton.clock import DAY, HOUR, readable
+from automaton.config import TreasuryPolicy
+from automaton.errors import AutomatonError
+from automaton.money import CENT, MicroUsd, about_usd, usd
+from automaton.store.database import Reader, Transaction
+from automaton.treasury import ledger
+from automaton.treasury.ledger import Kind, Reservation, Spender
+
+_SMALLEST_USEFUL_SHARE = 10 * CENT
+
+
+class Tier(StrEnum):
+    NORMAL = "normal"
+    LOW_COMPUTE = "low_compute"
+
+
+@dataclass(frozen=True)
+class Cap:
+    name: str
+    setting: str
+    limit: MicroUsd
+    window: float | None
+    """Seconds, or `None` for the cap on one wake."""
+    self_only: bool = False
+
+    async def spent(self, db: Reader, spender: Spender) -> MicroUsd:
+        if self.window is None:
+            return await ledger.spent_in_wakes(db, spender.wake_id, spender.wake_id)
+        start = db.now - self.window
+        return await ledger.spent_since(db, Kind.INFERENCE, start, self_only=self.self_only)
+
+    async def room_at(self, db: Reader, amount: MicroUsd) -> float:
+        """By when enough spending will have left the window for `amount` to fit."""
+        room = self.limit - amount
+        if room < 0 or self.window is None:
+            return math.inf
+        start = db.now - self.window
+        hours = await ledger.spent_by_hour(db, Kind.INFERENCE, start, self_only=self.self_only)
+        for hour_end, spent in hours:
+            if (room := room - spent) < 0:
+                return hour_end + self.window
+        return db.now
+
+
+class OverCap(AutomatonError):
+    def __init__(self, cap: Cap, needed: MicroUsd, room_at: float) -> None:
+        self.cap, self.room_at = cap, room_at
+        wait = f"It refills by {readable(room_at)}; or raise" if room_at < math.inf else "Raise"
+        super().__init__(
+            f"The {cap.name} of {usd(cap.limit)} has no room for another model call, which could "
+            f"cost {about_usd(needed)}. {wait} it with "
+            f"`automaton config set treasuryPolicy.{cap.setting} CENTS`."
+        )
+
+
+def caps_for(policy: TreasuryPolicy, *, self_directed: bool) -> list[Cap]:
+    day, daily = policy.max_inference_daily_cents * CENT, "maxInferenceDailyCents"
+    caps = [
+        Cap("monthly cap", "maxInferenceMonthlyCents", policy.monthly_cents * CENT, 31 * DAY),
+        Cap("daily cap", daily, day, DAY),
+    ]
+    if self_directed:
+        # Half of the day's allowance, spread over the day, so that the owner is never starved.
+        spread = max(day // 8, _SMALLEST_USEFUL_SHARE)
+        caps += [
+            Cap("daily share for its own work", daily, day // 2, DAY, self_only=True),
+            Cap("six-hour share for its own work", daily, spread, 6 * HOUR, self_only=True),
+        ]
+    return [*caps, Cap("cap on one wake", "maxWakeCents", policy.max_wake_cents * CENT, None)]
+
+
+async def reserve(
+    tx: Transaction,
+    policy: TreasuryPolicy,
+    spender: Spender,
+    counterparty: str,
+    *,
+    least: MicroUsd,
+    most: MicroUsd,
+) -> Reservation:
+    """Reserve as much of `most` as every cap allows. Raise `OverCap` if that is under `least`."""
+    room = await room_under(tx, policy, spender)
+    if full := [cap for cap, left in room.items() if left < least]:
+        # A full wake matters only if no window is full: a new wake would not help otherwise.
+        waits = {cap: await cap.room_at(tx, least) for cap in full if cap.window}
+        cap = max(waits, key=waits.__getitem__, default=full[0])
+        raise OverCap(cap, least, waits.get(cap, math.inf))
+    amount = min(most, *room.values())
+    return await ledger.reserve(tx, Kind.INFERENCE, amount, counterparty, spender)
+
+
+async def room_under(db: Reader, policy: TreasuryPolicy, spender: Spender) -> dict[Cap, MicroUsd]:
+    caps = caps_for(policy, self_directed=spender.self_directed)
+    return {cap: max(0, cap.limit - await cap.spent(db, spender)) for cap in caps}
+
+
+async def spent_today(db: Reader) -> MicroUsd:
+    return await ledger.spent_since(db, Kind.INFERENCE, db.now - DAY)
+
+
+def tier(policy: TreasuryPolicy, spent: MicroUsd) -> Tier:
+    """The last fifth of the day's allowance is stretched by using the cheap model."""
+    allowance = policy.max_inference_daily_cents * CENT
+    return Tier.LOW_COMPUTE if 5 * spent > 4 * allowance else Tier.NORMAL
