@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Sequence
 from itertools import islice
+from pathlib import Path
 
 from automaton.agent.prompts import prompt
 from automaton.agent.surroundings import Surroundings
@@ -27,6 +28,7 @@ _REMARKS = 8
 _NOTES = 3
 _FILES_NAMED = 15
 _FILES_LOOKED_AT = 500
+_FOLDERS_LISTED = 5
 _FOCUS_NAMED = 10
 
 
@@ -65,19 +67,20 @@ def announce(request: WakeRequest) -> str:
 
 def _places(surroundings: Surroundings) -> list[str]:
     workspace, shell = surroundings.workspace, surroundings.shell
-    with os.scandir(workspace.root) as entries:
-        visible = [e for e in islice(entries, _FILES_LOOKED_AT) if not e.name.startswith(".")]
-    visible.sort(key=lambda entry: entry.stat(follow_symlinks=False).st_mtime, reverse=True)
-    names = [one_line(entry.name, 80) + "/" * entry.is_dir() for entry in visible[:_FILES_NAMED]]
-    listing = json.dumps(names, ensure_ascii=False) + " and more" * (len(visible) > len(names))
-    return [
-        f"Workspace: {workspace.root}, {f'newest first: {listing}' if names else 'empty'}",
-        *(
-            f"Shared: {folder.path} ({_terms(folder, surroundings)})"
-            for folder in workspace.shared()
-        ),
-        str(shell) if isinstance(shell, NoSandbox) else "",
-    ]
+    lines = [f"Workspace, where relative paths start: {workspace.root} {_listing(workspace.root)}"]
+    for number, folder in enumerate(workspace.shared()):
+        listing = "" if folder.read_only or number >= _FOLDERS_LISTED else _listing(folder.path)
+        lines.append(f"Shared: {folder.path} ({_terms(folder, surroundings)}) {listing}".rstrip())
+    return [*lines, str(shell) if isinstance(shell, NoSandbox) else ""]
+
+
+def _listing(folder: Path) -> str:
+    """The newest names in a folder, which spares the model a turn of looking around."""
+    with os.scandir(folder) as entries:
+        found = [entry for entry in islice(entries, _FILES_LOOKED_AT) if entry.name != ".output"]
+    found.sort(key=lambda entry: entry.stat(follow_symlinks=False).st_mtime, reverse=True)
+    names = [one_line(entry.name, 60) + "/" * entry.is_dir() for entry in found[:_FILES_NAMED]]
+    return json.dumps(names + ["…"] * (len(found) > len(names)), ensure_ascii=False)
 
 
 def _terms(folder: Folder, surroundings: Surroundings) -> str:

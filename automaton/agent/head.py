@@ -10,17 +10,12 @@ from automaton.tools.toolbox import Toolbox
 
 
 def build_head(home: Home, settings: Settings, toolbox: Toolbox) -> Head:
-    prose, own_words = compass.read(home).prose, soul.read(home)
-    goal = settings.genesis_prompt
-    purpose = "It is the Core Purpose in your soul." if f"Purpose\n{goal}\n" in own_words else goal
-    owner = f"\n\nYour owner's wallet is {settings.creator_address}."
-    sections = [
-        constitution.read(home),
-        prompt("rules", name=settings.name) + (owner if settings.creator_address else ""),
-        f"# Your root goal\n\n{purpose}",
-        prose and f"# From your owner (compass)\n\n{prose}",
-        own_words and f"# Your soul\n\n{own_words.removeprefix(f'# {settings.name}').strip()}",
-    ]
-    return Head(
-        "\n\n".join(section.strip() for section in sections if section), toolbox.core_specs()
-    )
+    sections = {
+        "Your owner's wallet": settings.creator_address,
+        "Your root goal": settings.genesis_prompt,
+        "From your owner (compass)": compass.read(home).prose,
+        "Your soul": soul.read(home, settings),
+    }
+    parts = [constitution.read(home).strip(), prompt("rules", name=settings.name)]
+    parts += [f"# {title}\n\n{text}" for title, text in sections.items() if text]
+    return Head("\n\n".join(parts), toolbox.core_specs())

@@ -71,4 +71,6 @@ async def _gather(home: Home, db: Database) -> tuple[dict[str, Any], str]:
         "unreadMessages": await outbox.count_unread(db),
         "problem": lost_key or unready(snapshot) or await wake_queue.latest_setback(db),
     }
+    if facts["state"] == "stopped":
+        return facts, "none until `automaton --run`"
     return facts, readable(due) if settings.self_directed else "when you write"

@@ -22,15 +22,21 @@ def install(home: Home, settings: Settings, address: str, now: float) -> None:
 
 def follow(home: Home, old: Settings, new: Settings) -> None:
     """Carry a new name or root goal into a soul that still has the old one word for word."""
-    if (old.name, old.genesis_prompt) != (new.name, new.genesis_prompt) and home.soul.exists():
-        text = disk.read_text(home.soul).replace(f"\n# {old.name}\n", f"\n# {new.name}\n", 1)
-        purpose = "\n## Core Purpose\n{}\n".format
-        disk.save(
-            home.soul, text.replace(purpose(old.genesis_prompt), purpose(new.genesis_prompt), 1)
-        )
+    if _from_settings(old) != _from_settings(new) and home.soul.exists():
+        text = disk.read_text(home.soul)
+        for was, now in zip(_from_settings(old), _from_settings(new), strict=True):
+            text = text.replace(was, now, 1)
+        disk.save(home.soul, text)
 
 
-def read(home: Home) -> str:
-    """What is worth paying for in every request: no metadata, and no empty sections."""
+def read(home: Home, settings: Settings) -> str:
+    """What is worth paying for in every request: no metadata, repetition or empty sections."""
     _, body = front_matter.split(disk.read_text(home.soul))
+    body = f"\n{body}\n\n"
+    for repeated in _from_settings(settings):
+        body = body.replace(repeated, "\n", 1)
     return _EMPTY_SECTION.sub("", body).strip()
+
+
+def _from_settings(settings: Settings) -> tuple[str, str]:
+    return f"\n# {settings.name}\n", f"\n## Core Purpose\n{settings.genesis_prompt}\n\n"

@@ -98,6 +98,8 @@ class Shell:
             "TMPDIR": str(seen_at),
             "LANG": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
             "TERM": "dumb",
+            # Git gives up if it can see /etc/gitconfig but not read it, as under Landlock.
+            "GIT_CONFIG_NOSYSTEM": "1",
         }
 
 
