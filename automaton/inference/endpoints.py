@@ -67,6 +67,7 @@ VENDORS = (
 class Endpoint:
     route: Route
     url: str
+    vendor: Vendor | None
     key_variable: str | None
     key: str | None = field(repr=False)
 
@@ -151,4 +152,4 @@ def _endpoint(route: Route, variables: Mapping[str, str]) -> Endpoint:
         url = vendor.url_in(variables)
     variable = route.api_key_env or (vendor.key_variable if vendor else None)
     key = variables.get(variable, "").strip() if variable else None
-    return Endpoint(route, url, variable, key or None)
+    return Endpoint(route, url, vendor, variable, key or None)

@@ -80,7 +80,7 @@ class _Response(BaseModel):
 class OpenAIClient:
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
-        self._is_openrouter = endpoint.host == "openrouter.ai"
+        self._is_openrouter = endpoint.vendor is not None and endpoint.vendor.name == "OpenRouter"
         self._http = httpx.AsyncClient(
             headers={"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {},
             timeout=httpx.Timeout(900, connect=10),

@@ -50,7 +50,7 @@ def tariff(endpoint: Endpoint) -> Tariff:
 def _listing(endpoint: Endpoint) -> ModelInfo | None:
     """The server's own price, or else the maker's, which is what a proxy passes on."""
     sample = genai_prices.Usage(input_tokens=1000, output_tokens=1000)
-    for url in (endpoint.url, None):
+    for url in (endpoint.vendor.url if endpoint.vendor else endpoint.url, None):
         with suppress(LookupError):
             quote = genai_prices.calc_price(sample, endpoint.route.model, provider_api_url=url)
             # Some listings, such as routers that pick a model for you, merely lack their prices.

@@ -1,0 +1,76 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from automaton import first_run, settings_file
+from automaton.home import Home
+from automaton.sandbox.shell import NoSandbox, find_shell
+from automaton.sandbox.workspace import Workspace
+from automaton.store.database import open_database
+from tests.support.model import ModelServer
+from tests.support.owner import Owner
+from tests.support.rig import DrivenClock, Rig
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def _serve_model():
+    with ModelServer() as server:
+        yield server
+        server.shutdown()
+    assert server.violations == []
+
+
+model = pytest.fixture(_serve_model, name="model")
+other_model = pytest.fixture(_serve_model, name="other_model")
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """A home that waits for messages, in a stand-in for the owner's own home folder."""
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.delenv("AUTOMATON_WALLET_PASSWORD", raising=False)
+    home = Home(tmp_path / ".automaton")
+    with settings_file.editing(home) as document:
+        document["selfDirected"] = False
+    return home
+
+
+@pytest.fixture
+async def db(home):
+    async with open_database(home, DrivenClock()) as db:
+        await first_run.furnish(home, db)
+        yield db
+
+
+@pytest.fixture
+def rig(home, db, model):
+    return Rig(home, db, model)
+
+
+@pytest.fixture(params=["bubblewrap", "landlock", "sandbox-exec"])
+async def backend(request, rig):
+    """Each sandbox that works on this machine, in turn."""
+    rig.set(sandbox={"backend": request.param})
+    live = rig.settings()
+    if isinstance(shell := await find_shell(rig.home, Workspace(rig.home, live), live), NoSandbox):
+        pytest.skip(str(shell))
+    return shell.backend
+
+
+@pytest.fixture
+def newcomer(tmp_path, model):
+    owner = Owner(tmp_path, model)
+    yield owner
+    owner.kill_all()
+
+
+@pytest.fixture
+def owner(newcomer, db):
+    return newcomer

@@ -1,0 +1,81 @@
+"""The installed command, driven as an owner would drive it."""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+
+from tests.support.rig import environment_for
+
+PROGRAM = str(Path(sys.executable).with_name("automaton"))
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 30
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.03)
+    return value
+
+
+class Owner:
+    def __init__(self, folder, model):
+        self.folder, self.home = folder, folder / ".automaton"
+        self.workspace = self.home / "workspace"
+        self.environment = {"HOME": str(folder), "PATH": "/usr/bin:/bin", **environment_for(model)}
+        self._log = folder / "background.log"
+        self._started = []
+
+    def run(self, *words, status=0, stdin=""):
+        done = subprocess.run(
+            [PROGRAM, *map(str, words)],
+            env=self.environment,
+            cwd=self.folder,
+            input=stdin,
+            capture_output=True,
+            text=True,
+            timeout=60,
+        )
+        assert "Traceback" not in done.stderr
+        assert "This is a bug" not in done.stderr
+        assert done.returncode == status, done.stderr or done.stdout
+        return done
+
+    def json(self, *words):
+        return json.loads(self.run(*words, "--json").stdout)
+
+    def start(self, *words):
+        with self._log.open("a") as log:
+            process = subprocess.Popen(
+                [PROGRAM, *words],
+                env=self.environment,
+                cwd=self.folder,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+        self._started.append(process)
+        return process
+
+    def daemon(self):
+        process = self.start("--run")
+        wait_for(lambda: "is running" in self.output and self.json("status")["state"] == "sleeping")
+        return process
+
+    @property
+    def output(self):
+        """What the commands started in the background have printed."""
+        return self._log.read_text()
+
+    def kill_all(self):
+        for process in self._started:
+            process.kill()
+            process.wait()
+
+
+def running(marker):
+    """The `sleep` processes that a test marked by their duration."""
+    return [p for p in psutil.process_iter(["cmdline"]) if p.info["cmdline"] == ["sleep", marker]]

@@ -1,0 +1,128 @@
+"""The whole runtime in the test's own process, with only the model and the clock scripted."""
+
+import asyncio
+import math
+import time
+from contextlib import asynccontextmanager
+
+from automaton import settings_file
+from automaton.cli import messages
+from automaton.clock import Clock
+from automaton.owner import outbox
+from automaton.runtime import take_charge
+from automaton.settings_file import LiveSettings
+from automaton.store import journal
+from automaton.tasks import first_of
+from automaton.treasury import ledger
+from tests.support.model import calls, says
+
+API_KEY = "sk-ant-planted-in-a-test"
+
+
+def environment_for(model):
+    """Every vendor's address is the test's own server."""
+    return {
+        "ANTHROPIC_API_KEY": API_KEY,
+        "ANTHROPIC_BASE_URL": model.url,
+        "OPENAI_BASE_URL": f"{model.url}/v1",
+        "OPENROUTER_BASE_URL": f"{model.url}/openrouter/v1",
+    }
+
+
+class Killed(BaseException):
+    pass
+
+
+class DrivenClock(Clock):
+    """Real time, in which sleeping takes none. Every transaction starts by reading it."""
+
+    def __init__(self):
+        self.skipped = 0.0
+        self.readings_left = math.inf
+        self.horizon = math.inf
+        self.at_horizon = asyncio.Event()
+
+    def now(self):
+        self.readings_left -= 1
+        if self.readings_left < 0:
+            raise Killed
+        return time.time() + self.skipped
+
+    async def sleep(self, seconds):
+        await asyncio.sleep(0)
+        if self.now() + seconds > self.horizon:
+            self.at_horizon.set()
+            await asyncio.Future()
+        self.skipped += seconds
+
+
+class Rig:
+    def __init__(self, home, db, model):
+        self.home, self.db, self.model, self.clock = home, db, model, db.clock
+        self.workspace = home.workspace
+        self.environment = environment_for(model)
+
+    def set(self, **settings):
+        with settings_file.editing(self.home) as document:
+            document |= settings
+
+    def cap(self, **limits):
+        self.set(treasuryPolicy=limits)
+
+    def settings(self):
+        return LiveSettings(self.home, self.environment)
+
+    @asynccontextmanager
+    async def runtime(self):
+        """Each use is a restart: nothing is kept but the home."""
+        async with take_charge(self.home, self.db, self.settings()) as runtime:
+            yield runtime
+
+    async def run(self):
+        async with self.runtime() as runtime:
+            await runtime.catch_up()
+            return runtime.setback
+
+    async def live(self, seconds):
+        """Be a daemon for this long."""
+        self.clock.horizon = self.clock.now() + seconds
+        self.clock.at_horizon.clear()
+        async with self.runtime() as runtime:
+            await first_of(runtime.serve(), self.clock.at_horizon.wait())
+        self.clock.horizon = math.inf
+
+    async def tell(self, text):
+        return await messages.send(self.db, text)
+
+    def tell_from_thread(self, text):
+        loop = asyncio.get_running_loop()
+        return lambda: asyncio.run_coroutine_threadsafe(self.tell(text), loop).result()
+
+    async def ask(self, text="Do the job."):
+        """Return the newest letter to the owner, if there is one."""
+        await self.tell(text)
+        await self.run()
+        return next(iter(await outbox.recent(self.db, 1)), None)
+
+    async def attempt(self, tool, /, **arguments):
+        """Have the model make one call, and return what it is told."""
+        self.model.will(calls(tool, **arguments), says("Tried."))
+        assert (await self.ask()).text.startswith("Tried.")
+        return self.model.results()[-1]
+
+    async def letters(self, kind):
+        return [letter.text for letter in await outbox.unread(self.db) if letter.kind == kind]
+
+    async def events(self, kind):
+        return [e.event for e in await journal.after(self.db, 0) if isinstance(e.event, kind)]
+
+    async def booked(self, *states):
+        return sum(
+            entry.micro_usd for entry in await ledger.entries(self.db) if entry.state in states
+        )
+
+
+async def eventually(condition):
+    async with asyncio.timeout(30):
+        while not condition():  # noqa: ASYNC110
+            await asyncio.sleep(0.02)

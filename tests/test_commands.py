@@ -1,0 +1,136 @@
+"""The commands that run to an end, through the installed program."""
+
+import json
+import re
+import subprocess
+import sys
+import zipfile
+
+from automaton.cli.main import build
+from automaton.shipped import shipped
+from tests.support.model import calls, fails, says
+
+
+def test_the_first_ask_sets_up_and_gives_the_answer_the_files_and_the_cost(newcomer, model):
+    (newcomer.folder / "sales.csv").write_text("2027-01-03,5\n")
+    model.will(calls("exec", command="cut -d, -f2 sales.csv > total.txt"), says("January: 5"))
+    done = newcomer.run("ask", "total this CSV by month", "--file", "sales.csv")
+    assert re.fullmatch(
+        rf"January: 5\n\nFile: {newcomer.workspace}/total.txt\nCost: \$0\.00\d+\n", done.stdout
+    )
+    assert (newcomer.workspace / "total.txt").read_text() == "5\n"
+    assert "exec cut -d," in done.stderr
+    assert len(model.requests) == 2, "ask starts no background work"
+    assert newcomer.json("status")["spentTodayMicroUsd"] == model.charged
+    assert sum(entry["microUsd"] for entry in newcomer.json("ledger")) == model.charged
+    assert newcomer.run("logs").stdout.count("claude-sonnet-5-6") == 2
+    assert newcomer.json("logs")[0]["kind"] == "Woke"
+
+
+def test_a_file_is_sent_only_when_asked_and_replaces_nothing(owner, model):
+    (owner.folder / "a.csv").write_text("new")
+    assert "--file a.csv" in owner.run("tell", "total a.csv").stderr
+    (owner.workspace / "a.csv").write_text("old")
+    owner.run("tell", "again", "-f", "a.csv")
+    assert {file.name: file.read_text() for file in owner.workspace.iterdir()} == {
+        "a.csv": "old",
+        "a-2.csv": "new",
+    }
+    assert "private" in owner.run("tell", "x", "-f", owner.home / "wallet.json", status=1).stderr
+
+
+def test_a_told_message_is_answered_at_the_next_run_and_waits_in_the_outbox(owner, model):
+    owner.run("tell", "-", stdin="Water the ferns")
+    assert owner.json("status")["waitingMessages"] == 1
+    owner.run("run", "--once")
+    assert "Water the ferns" in model.brief()
+    assert [letter["text"] for letter in owner.json("outbox")] == ["Done."]
+    assert owner.json("outbox") == []
+
+
+def test_chat_keeps_the_thread_and_survives_a_failure(owner, model):
+    model.will(says("Hello, Ada."), fails(401), says("Ada."))
+    done = owner.run("chat", stdin="I am Ada\n\nWho am I?\nWell?\n")
+    assert "ANTHROPIC_API_KEY" in done.stderr
+    assert re.findall(r"^.*Ada\.$", done.stdout, re.M) == ["Hello, Ada.", "Ada."]
+    assert "I am Ada" in model.brief()
+
+
+def test_ask_says_why_no_answer_can_come(owner, model):
+    owner.run("pause")
+    assert "automaton resume" in owner.run("ask", "Hi", status=1).stderr
+    owner.run("resume")
+    owner.run("config", "set", "treasuryPolicy.maxInferenceDailyCents", 0)
+    assert "maxInferenceDailyCents" in owner.run("ask", "Hi", status=1).stderr
+    assert "daily cap" in owner.json("status")["problem"]
+    assert model.requests == []
+
+
+def test_what_a_model_says_cannot_drive_the_terminal(owner, model):
+    model.will(says("\x1b]0;title\x07\x9b2J\rplain"))
+    assert not re.search("[\x1b\x07\x9b]", owner.run("ask", "Hi").stdout + owner.run("logs").stdout)
+
+
+def test_config_validates_before_it_saves(owner):
+    owner.run("config", "set", "models.main", '[{"provider": "openai", "model": "a"}]')
+    owner.run("config", "set", "models.main.0.model", "b")
+    assert owner.run("config", "get", "models.main.0.model").stdout == "b\n"
+    assert owner.json("config", "get", "treasuryPolicy.maxInferenceMonthlyCents") == 31 * 300
+    saved = (owner.home / "automaton.json").read_text()
+    assert "selfDirected" in owner.run("config", "set", "selfdirect", "true", status=1).stderr
+    assert "greater than" in owner.run("config", "set", "maxTurnsPerCycle", "-1", status=1).stderr
+    assert (owner.home / "automaton.json").read_text() == saved
+
+
+def test_broken_settings_block_neither_pausing_nor_mending(owner):
+    (owner.home / "automaton.json").write_text('{"nmae": "A"}')
+    assert "Did you mean name?" in owner.run("--run", status=1).stderr
+    owner.run("pause")
+    owner.run("config", "unset", "nmae")
+    assert owner.json("status")["paused"]
+
+
+def test_folders_are_added_listed_and_removed(owner):
+    (owner.folder / "notes").mkdir()
+    owner.run("folders", "add", "notes", "--read-only")
+    assert "cannot be shared" in owner.run("folders", "add", ".", status=1).stderr
+    (shared,) = owner.json("folders", "list")
+    assert (shared["path"], shared["readOnly"]) == (str(owner.folder / "notes"), True)
+    owner.run("folders", "remove", "notes/")
+    assert owner.json("folders", "list") == []
+
+
+def test_tools_lists_disabled_ones_too(owner):
+    owner.run("config", "set", "sandbox.backend", "off")
+    enabled = {tool["name"]: tool["enabled"] for tool in owner.json("tools")}
+    assert (enabled["exec"], enabled["read_file"]) == (False, True)
+
+
+def test_wrong_usage_and_a_missing_home_have_their_own_statuses(newcomer):
+    newcomer.run("frobnicate", status=2)
+    newcomer.run("ask", " ", status=2)
+    assert "automaton setup" in newcomer.run("--status", status=1).stderr
+    assert "--file" in newcomer.run("tell", "-", stdin="x" * 200_000, status=1).stderr
+    assert newcomer.run("--version").stdout.startswith("automaton ")
+    assert json.loads(newcomer.run("--init").stdout)["isNew"]
+
+
+def test_the_manual_names_every_command():
+    from typer.main import get_command
+
+    page = shipped("docs/commands.md").read_text()
+    visible = [
+        name for name, command in get_command(build()).commands.items() if not command.hidden
+    ]
+    assert [name for name in visible if f"`{name}" not in page] == []
+
+
+def test_the_wheel_carries_all_that_setup_needs(newcomer, tmp_path):
+    build_it = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path / "dist"]
+    subprocess.run(build_it, cwd=shipped("."), check=True, capture_output=True)
+    with zipfile.ZipFile(next((tmp_path / "dist").iterdir())) as wheel:
+        wheel.extractall(tmp_path / "site")
+    newcomer.environment["PYTHONPATH"] = str(tmp_path / "site")
+    (tmp_path / "site/automaton/_shipped/compass.example.md").write_text("From the wheel.")
+    assert newcomer.run("ask", "Hello").stdout.startswith("Done.")
+    assert (newcomer.home / "compass.md").read_text() == "From the wheel."

@@ -1,0 +1,89 @@
+"""The daemon as a process: signals, kills, and commands from other terminals."""
+
+import json
+import signal
+
+import pytest
+
+from tests.support.model import calls, says
+from tests.support.owner import running, wait_for
+
+
+def test_the_first_run_sets_itself_up_works_and_shows_each_step(newcomer, model):
+    model.will(calls("write_file", path="NOTES.md", content="Begun."), says("A start."))
+    daemon = newcomer.start("--run")
+    wait_for(lambda: "answered: 2 turns, $0.00" in newcomer.output)
+    assert "write_file NOTES.md" in newcomer.output
+    assert newcomer.json("status")["state"] == "sleeping"
+    newcomer.run("stop")
+    assert daemon.wait(5) == 0
+    assert newcomer.json("status")["state"] == "stopped"
+
+
+def test_it_answers_other_terminals_and_allows_no_second_daemon(owner, model):
+    owner.daemon()
+    owner.environment["ANTHROPIC_API_KEY"] = "only the daemon's key is used"
+    assert owner.json("ask", "Hello")["text"] == "Done."
+    assert "already running" in owner.run("--run", status=1).stderr
+    owner.run("run", "--once")
+    assert len(model.requests) == 1
+
+
+def test_with_no_model_it_stays_up_and_starts_when_given_one_by_hand(owner, model):
+    del owner.environment["ANTHROPIC_API_KEY"]
+    owner.daemon()
+    wait_for(lambda: "OPENAI_API_KEY" in owner.output and "Ollama" in owner.output)
+    assert "no model" in owner.run("ask", "Are you there?", status=1).stderr
+    route = {"provider": "openai", "model": "homemade", "baseUrl": f"{model.url}/v1"}
+    (owner.home / "automaton.json").write_text(json.dumps({"models": {"main": [route]}}))
+    wait_for(lambda: model.requests)
+    assert "Are you there?" in model.sent(0)
+
+
+def test_sighup_reloads_and_a_broken_edit_does_not_stop_it(owner):
+    daemon = owner.daemon()
+    daemon.send_signal(signal.SIGHUP)
+    wait_for(lambda: "Reloaded" in owner.output)
+    (owner.home / "automaton.json").write_text("{oops")
+    wait_for(lambda: "last valid settings" in owner.output)
+    assert "Done." in owner.run("ask", "Still there?").stdout
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL], ids=["term", "kill"])
+def test_a_command_dies_with_the_daemon_and_is_not_repeated(owner, model, backend, number):
+    daemon = owner.daemon()
+    marker = f"97.{daemon.pid}"
+    model.will(calls("exec", command=f"echo ran >> log; sleep {marker} & wait"))
+    owner.run("tell", "Migrate")
+    wait_for(lambda: running(marker))
+    assert owner.json("status")["state"] == "running"
+    daemon.send_signal(number)
+    assert daemon.wait(5) == (0 if number == signal.SIGTERM else -number)
+    wait_for(lambda: not running(marker))
+    owner.run("run", "--once")
+    assert "unknown" in model.results()[0]
+    assert (owner.workspace / "log").read_text() == "ran\n"
+
+
+def test_a_waiting_ask_takes_over_from_a_daemon_that_is_killed(owner, model):
+    daemon = owner.daemon()
+    model.will(says("Lost.", before=lambda: (daemon.kill(), daemon.wait())), says("Found."))
+    assert owner.json("ask", "Hello")["text"] == "Found."
+    assert [entry["state"] for entry in owner.json("ledger")] == ["unknown", "settled"]
+
+
+def test_several_asks_at_once_are_each_answered(owner, model):
+    asks = [owner.start("ask", f"Question {n}") for n in range(3)]
+    assert [ask.wait(60) for ask in asks] == [0, 0, 0]
+    sent = "".join(map(model.sent, range(len(model.requests))))
+    assert [sent.count(f"says:\\nQuestion {n}") for n in range(3)] == [1, 1, 1]
+
+
+def test_logs_follow_another_process(owner):
+    owner.run("pause")
+    follower = owner.start("logs", "--follow")
+    wait_for(lambda: "Paused" in owner.output)
+    owner.run("resume")
+    wait_for(lambda: "Resumed" in owner.output)
+    follower.send_signal(signal.SIGINT)
+    assert follower.wait(5) == 0

@@ -1,0 +1,125 @@
+"""What a command can reach, under each sandbox that this machine has."""
+
+import asyncio
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from automaton.sandbox import seatbelt, seccomp
+from automaton.sandbox.backend import LAUNCHER, View
+from tests.support.model import calls
+from tests.support.owner import running
+from tests.support.rig import eventually
+
+
+async def test_a_command_has_its_workspace_and_the_system_s_programs(rig, backend):
+    command = "pwd; python3 -c 'print(6 * 7)' > $TMPDIR/n; cat $TMPDIR/n; yes | head -1; exit 3"
+    assert await rig.attempt("exec", command=command) == f"{rig.workspace}\n42\ny\n[Exit status 3]"
+
+
+async def test_a_command_can_neither_read_nor_change_the_home(rig, backend, tmp_path):
+    (tmp_path / "diary").write_text("privateKey of my heart")
+    files = [path for path in rig.home.root.iterdir() if path.suffix in (".json", ".md")]
+    before = [path.read_bytes() for path in files]
+    output = await rig.attempt(
+        "exec",
+        command="ln -s ../wallet.json soft; ln ../wallet.json hard; cat soft hard ../../diary;"
+        f"for f in {' '.join(map(str, files))}; do echo x > $f; truncate -s 0 $f; rm $f; done; echo end",
+    )
+    assert output.endswith("end")
+    assert "privateKey" not in output
+    assert [path.read_bytes() for path in files] == before
+
+
+async def test_a_command_sees_no_environment_of_the_owner_s(rig, backend, monkeypatch):
+    monkeypatch.setenv("PLANTED", "secret-one")
+    with subprocess.Popen(["sleep", "60"], env={"PLANTED": "secret-two"}) as neighbour:
+        command = f"env; cat /proc/{neighbour.pid}/environ; kill {neighbour.pid}"
+        output = await rig.attempt("exec", command=command)
+        assert neighbour.poll() is None
+        neighbour.kill()
+    assert "PATH=" in output
+    assert "secret-" not in output
+
+
+@pytest.mark.parametrize("kind", [socket.SOCK_STREAM, socket.SOCK_DGRAM], ids=["tcp", "udp"])
+async def test_a_command_has_no_network(rig, backend, kind):
+    with socket.socket(type=kind) as server:
+        server.bind(("127.0.0.1", 0))
+        server.setblocking(False)
+        if kind == socket.SOCK_STREAM:
+            server.listen()
+        device = "tcp" if kind == socket.SOCK_STREAM else "udp"
+        await rig.attempt(
+            "exec", command=f"echo hi > /dev/{device}/127.0.0.1/{server.getsockname()[1]}"
+        )
+        with pytest.raises(BlockingIOError):
+            server.accept() if kind == socket.SOCK_STREAM else server.recv(9)
+
+
+@pytest.mark.parametrize(
+    ("command", "limit"),
+    [
+        ("echo begun; sleep 100", "limit of 2 seconds"),
+        ("yes", "limit of 8 MB of output"),
+        ("python3 -c 'bytearray(300 << 20)'", "MemoryError"),
+        (
+            "for n in 1 2 3 4; do python3 -c 'import time; b = b\"x\" * (90 << 20); time.sleep(99)' & done; wait",  # noqa: E501
+            "limit of 200 MB of memory",
+        ),
+    ],
+    ids=["time", "output", "memory of one", "memory of all"],
+)
+async def test_a_command_is_stopped_at_its_limits(rig, backend, command, limit):
+    seconds = 2 if "seconds" in limit else 60
+    rig.set(sandbox={"backend": backend.name, "maxSeconds": seconds, "memoryMb": 200})
+    assert limit in await rig.attempt("exec", command=command, timeout_seconds=999)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="macOS cannot follow a process that detaches")
+@pytest.mark.parametrize("cancelled", [False, True])
+async def test_nothing_outlives_its_command(rig, model, backend, cancelled):
+    marker = f"98.{os.getpid()}"
+    command = f"(setsid sleep {marker} >/dev/null 2>&1 &); until [ -e go ]; do sleep 0.02; done"
+    model.will(calls("exec", command=command))
+    asking = asyncio.create_task(rig.ask())
+    await eventually(lambda: running(marker))
+    asking.cancel() if cancelled else (rig.workspace / "go").touch()
+    await asyncio.wait([asking])
+    await eventually(lambda: not running(marker))
+    assert list(rig.home.run.glob("scratch-*")) == []
+
+
+async def test_with_no_sandbox_exec_is_off_and_says_how_to_get_one(rig, model):
+    elsewhere = "landlock" if sys.platform == "darwin" else "sandbox-exec"
+    rig.set(sandbox={"backend": elsewhere})
+    assert "apt install bubblewrap" in await rig.attempt("exec", command="touch ran")
+    assert not (rig.workspace / "ran").exists()
+    assert "exec" not in [tool["name"] for tool in model.requests[0]["tools"]]
+
+
+async def test_where_landlock_cannot_scope_signals_the_filter_refuses_them(backend):
+    if backend.name != "landlock":
+        pytest.skip("only Landlock has the filter")
+    from landlockpy import AccessFS, Ruleset
+
+    with Ruleset() as rules, subprocess.Popen(["sleep", "60"]) as neighbour:
+        rules.allow_path("/", AccessFS.READ_FILE | AccessFS.READ_DIR | AccessFS.EXECUTE)
+        confinement = f"{rules.fileno()}:{seccomp.program(deny_signals=True).hex()}"
+        argv = [*LAUNCHER, confinement, "/bin/sh", "-c", f"kill {neighbour.pid}"]
+        with subprocess.Popen(argv, stdin=subprocess.PIPE, pass_fds=[rules.fileno()]) as sandboxed:
+            assert sandboxed.wait() == 1
+        assert neighbour.poll() is None
+        neighbour.kill()
+
+
+def test_a_folder_s_name_cannot_become_a_macos_rule():
+    odd = Path('/work") (allow default')
+    _, profile, *values = seatbelt.arguments(View([], [odd], [odd / ".git"], Path("/scratch")))
+    assert "allow default" not in profile
+    assert f"-DP0={odd}" in values
+    assert profile.index("(deny file-write*") > profile.rindex("(allow file-read* file-write*")
