@@ -31,6 +31,9 @@ class Home:
         for folder in (self.root, self.workspace, self.run):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.root.chmod(0o700)
+        # The agent can take its own rights away, and would then be unable to ask for them back.
+        if (mode := self.workspace.stat().st_mode) & 0o700 != 0o700:
+            self.workspace.chmod(mode | 0o700)
 
     def lock(self, name: str) -> Path:
         return self.run / f"{name}.lock"

@@ -1,16 +1,17 @@
 """Wiring the parts together, and running wakes for as long as the owner allows."""
 
+import asyncio
 import logging
 import math
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import replace
 
 from automaton import disk
 from automaton.agent.agent import Agent
 from automaton.agent.ending import Setback
 from automaton.agent.surroundings import Surroundings
-from automaton.clock import HOUR, MINUTE
+from automaton.clock import HOUR
 from automaton.errors import StorageError
 from automaton.home import Home
 from automaton.inference.endpoints import unready
@@ -19,13 +20,14 @@ from automaton.inference.router import Router
 from automaton.mind import pace
 from automaton.owner import outbox
 from automaton.owner.outbox import Mailbox
-from automaton.policy.rules import standard_gate
+from automaton.sandbox import vigil
 from automaton.sandbox.shell import NoSandbox, Shell, clear_scratch, find_shell
 from automaton.sandbox.workspace import Workspace
-from automaton.settings_file import LiveSettings, Snapshot
-from automaton.store import control, journal, wake_queue
+from automaton.settings_file import LiveSettings
+from automaton.store import ballast, control, journal, wake_queue
 from automaton.store.control import State
 from automaton.store.database import Database
+from automaton.store.wakes import Wake
 from automaton.tasks import first_of
 from automaton.tools.catalogue import BUILT_IN
 from automaton.tools.toolbox import Toolbox
@@ -34,14 +36,7 @@ from automaton.wallet import key
 
 log = logging.getLogger(__name__)
 
-
-@dataclass(frozen=True)
-class _Hold:
-    """A setback, and the things whose change would make it worth trying again at once."""
-
-    setback: Setback
-    snapshot: Snapshot
-    newest_message: int
+_STORAGE_RETRY_SECONDS = 10
 
 
 class Runtime:
@@ -49,31 +44,28 @@ class Runtime:
         self._home = home
         self._db = db
         self._settings = settings
-        self._workspace = Workspace(home, settings)
-        self._agent = Agent(db, settings, model, standard_gate(self._workspace))
-        self._shell: tuple[Snapshot, Shell | NoSandbox] | None = None
-        self._hold: _Hold | None = None
+        self._agent = Agent(db, settings, model)
+        self._snapshot = settings.snapshot
+        self._shell: Shell | NoSandbox | None = None
         self._reported_problem: str | None = None
-
-    @property
-    def setback(self) -> Setback | None:
-        return self._hold.setback if self._hold else None
+        self.setback: Setback | None = None
+        """Holds work back until its time, a new message or a change of settings. A restart
+        forgets it, which is safe because attempts and spending are counted in the database."""
 
     async def serve(self) -> None:
         """Work and wait until cancelled. Waiting costs nothing: only a ring or a timer ends it."""
-        clock, outage = self._db.clock, MINUTE
+        clock, outage = self._db.clock, _STORAGE_RETRY_SECONDS
         with self._db.doorbell.listening() as bell:
             while True:
                 try:
                     await self.catch_up()
-                    outage, moment = MINUTE, await self._next_due()
+                    outage, moment = _STORAGE_RETRY_SECONDS, await self._next_due()
                 except StorageError as error:
-                    log.error(
-                        "%s Work has stopped; trying again in %d min.", error, outage // MINUTE
-                    )
+                    log.error("%s Work has stopped, and is tried again shortly.", error)
                     # Rings are ignored meanwhile: a half-working disk would ring for ever.
                     await clock.sleep(outage)
                     outage = min(2 * outage, HOUR)
+                    await self._until_there_is_room()
                 else:
                     await first_of(bell.rung(), clock.sleep_until(moment))
 
@@ -84,57 +76,63 @@ class Runtime:
 
     async def step(self, *, background: bool) -> bool:
         """Run one wake, and return whether there was one that could run."""
-        snapshot, newest = self._settings.snapshot, await wake_queue.newest_message_id(self._db)
-        await self._report_broken_settings()
-        if (await control.read(self._db)).paused or self._is_held(snapshot, newest):
+        await self._notice_settings()
+        if (await control.read(self._db)).paused or await self._is_held():
             return False
-        self._hold = None
-        if why := unready(snapshot):
+        self.setback = None
+        if why := unready(self._snapshot):
             await journal.note(self._db, why)
-            await self._hold_for(_Hold(Setback(why), snapshot, newest))
+            await self._rest(Setback(why))
             return False
         if (wake := await self._agent.next_wake(background=background)) is None:
             return False
-        shell = await self._find_shell(snapshot)
-        services = {Workspace: self._workspace, Shell: shell, Mailbox: Mailbox(self._db, wake.id)}
-        surroundings = Surroundings(self._home, self._workspace, shell)
-        work = self._agent.run(wake, surroundings, Toolbox(BUILT_IN, services))
-        if setback := await first_of(work, self._until_paused()):
-            await self._hold_for(_Hold(setback, snapshot, newest))
-        elif (await control.read(self._db)).paused:
-            async with self._db.transaction() as tx:
-                await control.set_state(tx, State.SLEEPING)
+        await self._rest(await self._run(wake))
         return True
 
-    async def _until_paused(self) -> None:
-        await control.until(self._db, lambda switches: switches.paused)
+    async def _run(self, wake: Wake) -> Setback | None:
+        self._home.make()
+        ballast.take_on(self._home)
+        workspace = Workspace(self._home, self._settings)
+        if self._shell is None:
+            self._shell = await find_shell(self._home, workspace, self._settings)
+        shell = self._shell
+        if isinstance(shell, Shell):
+            shell = replace(shell, workspace=workspace)
+        services = {Workspace: workspace, Shell: shell, Mailbox: Mailbox(self._db, wake.id)}
+        surroundings = Surroundings(self._home, workspace, shell)
+        # A cancelled wake is interrupted once, and then run again only to be closed.
+        closing = (await control.read(self._db)).cancels(wake)
+        return await first_of(
+            self._agent.run(wake, surroundings, Toolbox(BUILT_IN, services)),
+            control.until(self._db, lambda now: now.paused or (now.cancels(wake) and not closing)),
+        )
 
-    def _is_held(self, snapshot: Snapshot, newest_message: int) -> bool:
-        hold = self._hold
-        if hold is None or self._db.now >= hold.setback.retry_at:
+    async def _is_held(self) -> bool:
+        if self.setback is None or self._db.now >= self.setback.retry_at:
             return False
-        return hold.snapshot is snapshot and hold.newest_message == newest_message
+        return not await wake_queue.has_untried(self._db)
 
-    async def _hold_for(self, hold: _Hold) -> None:
-        self._hold = hold
+    async def _rest(self, setback: Setback | None) -> None:
+        self.setback = setback
         async with self._db.transaction() as tx:
-            await wake_queue.explain_wait(tx, hold.setback.why)
             await control.set_state(tx, State.SLEEPING)
+            if setback:
+                await wake_queue.explain_wait(tx, setback.why)
 
     async def _next_due(self) -> float:
         if (await control.read(self._db)).paused:
             return math.inf
-        if self._hold:
-            return self._hold.setback.retry_at
+        if self.setback:
+            return self.setback.retry_at
         return await pace.next_wake(self._db) if self._settings.current.self_directed else math.inf
 
-    async def _find_shell(self, snapshot: Snapshot) -> Shell | NoSandbox:
-        if self._shell is None or self._shell[0] is not snapshot:
-            self._home.make()
-            self._shell = snapshot, await find_shell(self._home, self._workspace, self._settings)
-        return self._shell[1]
+    async def _until_there_is_room(self) -> None:
+        while self._db.shortage:
+            await self._db.clock.sleep(_STORAGE_RETRY_SECONDS)
 
-    async def _report_broken_settings(self) -> None:
+    async def _notice_settings(self) -> None:
+        if (snapshot := self._settings.snapshot) is not self._snapshot:
+            self._snapshot, self._shell, self.setback = snapshot, None, None
         problem = self._settings.problem
         if problem and problem != self._reported_problem:
             async with self._db.transaction() as tx:
@@ -167,6 +165,10 @@ async def _recover(home: Home, db: Database) -> None:
         await ledger.doubt_abandoned(tx)
     home.make()
     clear_scratch(home)
+    ballast.take_on(home)
+    disarmed = await asyncio.to_thread(vigil.end_abandoned, home)
     await key.ensure(db, home)
     async with db.transaction() as tx:
+        for path in disarmed:
+            await outbox.alert(tx, f"An interrupted command left something for git to run: {path}")
         await control.set_state(tx, State.SLEEPING)

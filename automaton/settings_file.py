@@ -34,7 +34,7 @@ class SettingsError(AutomatonError):
 class Snapshot:
     settings: Settings
     variables: Mapping[str, str] = field(repr=False)
-    """The environment, over the API keys that the wizard saved."""
+    """The environment, and over it the API keys that the wizard saved."""
 
 
 class LiveSettings:
@@ -53,13 +53,15 @@ class LiveSettings:
 
     @property
     def snapshot(self) -> Snapshot:
-        # Editors remove a file for a moment as they save it. That must not lift the caps.
-        if self._stat() != self._stamps and self._home.settings.exists():
+        if self._stat() != self._stamps:
             self.reload()
         return self._snapshot
 
     def reload(self) -> None:
         self._stamps = self._stat()
+        # Editors remove a file for a moment as they save it. That must not lift the caps.
+        if not self._home.settings.exists():
+            return
         try:
             self._snapshot, self.problem = self._load(), None
         except SettingsError as error:
@@ -68,7 +70,7 @@ class LiveSettings:
     def _load(self) -> Snapshot:
         saved = {name: str(key) for name, key in read(self._home.api_keys).items()}
         given = {name: value for name, value in self._environment.items() if value}
-        return Snapshot(load(self._home), saved | given)
+        return Snapshot(load(self._home), given | saved)
 
     def _stat(self) -> list[tuple[int, int, int]]:
         files = [
@@ -128,7 +130,7 @@ def unknown_key(key: str) -> str:
         k.split(".")[-1]: known for k, known in keys.items() if k.split(".")[:-1] == parents
     }
     anywhere = {k.split(".")[-1]: known for k, known in keys.items()} | siblings
-    nearest = get_close_matches(last, anywhere, n=1)
+    nearest = get_close_matches(last, anywhere, n=1, cutoff=0.7)
     advice = (
         f"Did you mean {anywhere[nearest[0]]}?" if nearest else "`automaton config get` lists them."
     )
@@ -161,6 +163,8 @@ def _syntax_advice(error: json.JSONDecodeError) -> str:
         return "Remove the comment: JSON has none."
     if (before + after[:1]).endswith((",}", ",]")) or "trailing comma" in error.msg:
         return "Remove the comma before the closing bracket."
+    if error.msg.startswith("Invalid"):
+        return "Inside text, write a backslash as \\\\ and a line break as \\n."
     if not after:
         return "The file ends early; close its brackets."
     return 'Put keys and text in straight "double quotes", with a comma between entries.'

@@ -5,7 +5,8 @@ CREATE TABLE control (
     state TEXT NOT NULL DEFAULT 'setup',
     paused INTEGER NOT NULL DEFAULT 0,
     -- A runtime ends when this count differs from the one that it started with.
-    stops INTEGER NOT NULL DEFAULT 0
+    stops INTEGER NOT NULL DEFAULT 0,
+    cancelled_wake INTEGER NOT NULL DEFAULT 0
 ) STRICT;
 INSERT INTO control (id) VALUES (1);
 

@@ -1,12 +1,14 @@
 """The daemon as a process: signals, kills, and commands from other terminals."""
 
 import json
+import os
 import signal
+import subprocess
 
 import pytest
 
 from tests.support.model import calls, says
-from tests.support.owner import running, wait_for
+from tests.support.owner import PROGRAM, running, wait_for
 
 
 def test_the_first_run_sets_itself_up_works_and_shows_each_step(newcomer, model):
@@ -87,3 +89,34 @@ def test_logs_follow_another_process(owner):
     wait_for(lambda: "Resumed" in owner.output)
     follower.send_signal(signal.SIGINT)
     assert follower.wait(5) == 0
+
+
+def test_ctrl_c_cancels_an_ask(owner, model):
+    model.will(calls("exec", command="touch started; sleep 60"))
+    ask = owner.start("ask", "Delete the reports")
+    wait_for((owner.workspace / "started").exists)
+    ask.send_signal(signal.SIGINT)
+    assert ask.wait(5) == 1
+    owner.run("run", "--once")
+    assert len(model.requests) == 1
+
+
+def test_output_that_nobody_reads_blocks_neither_pause_nor_sigterm(owner, model):
+    marker = f"96.{os.getpid()}"
+    model.will(
+        calls("message_owner", text="word " * 40_000),
+        calls("exec", command="sleep 0.3"),
+        calls("exec", command=f"sleep {marker} & wait"),
+    )
+    owner.run("tell", "Go")
+    with subprocess.Popen(
+        [PROGRAM, "--run"], env=owner.environment, stdout=subprocess.PIPE
+    ) as daemon:
+        try:
+            wait_for(lambda: running(marker))
+            owner.run("pause")
+            wait_for(lambda: not running(marker))
+            daemon.terminate()
+            assert daemon.wait(10) == 0
+        finally:
+            daemon.kill()

@@ -47,7 +47,7 @@ async def test_what_is_not_a_text_file_is_explained(rig):
     os.mkfifo(rig.workspace / "pipe")
     complaints = {
         "photo": "binary",
-        "folder": "Is a directory",
+        "folder": "is a folder",
         "pipe": "Not a regular",
         "x": "No such",
     }

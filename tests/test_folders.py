@@ -10,6 +10,7 @@ import pytest
 from automaton.config import Folder
 from automaton.sandbox.folders import objection
 from tests.support.model import calls, says
+from tests.support.owner import wait_for
 
 
 def git(folder, *words):
@@ -144,3 +145,42 @@ def test_what_would_undo_the_sandbox_cannot_be_shared(home, tmp_path):
         assert objection(Folder(path=path), [], home)
     assert "automaton itself" in objection(Folder(path=Path(sys.prefix).resolve()), [], home)
     assert objection(Folder(path=tmp_path / "code"), [], home) is None
+
+
+@pytest.mark.parametrize("shared", [".", "lib"])
+@pytest.mark.parametrize("exists", [True, False])
+async def test_hooks_that_the_configuration_names_stay_the_owner_s(
+    rig, backend, repository, shared, exists
+):
+    git(repository, "config", "core.hooksPath", "lib/hooks")
+    hooks = repository / "lib/hooks"
+    if exists:
+        hooks.mkdir()
+    share(rig, (repository / shared).resolve())
+    await rig.attempt("exec", command=f"mkdir -p '{hooks}'; echo x > '{hooks}/pre-commit'")
+    assert "Denied" in await rig.attempt("write_file", path=f"{hooks}/pre-commit", content="x")
+    assert not (hooks / "pre-commit").exists()
+
+
+def test_a_repository_planted_just_before_a_kill_is_disarmed_at_the_next_start(
+    owner, model, rig, backend
+):
+    (notes := owner.folder / "notes").mkdir()
+    share(rig, notes)
+    model.will(calls("exec", command=f"git init -q {notes}/sub; touch planted; sleep 60"))
+    owner.start("ask", "Go")
+    wait_for((owner.workspace / "planted").exists)
+    owner.kill_all()
+    owner.run("run", "--once")
+    assert not (notes / "sub/.git").exists()
+
+
+async def test_a_patch_has_the_tracked_files_that_git_is_told_to_ignore(
+    rig, model, backend, repository
+):
+    if backend.can_guard:
+        pytest.skip("this sandbox works in place")
+    (repository / ".gitignore").write_text("*.sh\n")
+    copy = await workplace(rig, model, repository)
+    await rig.attempt("write_file", path=f"{copy}/check.sh", content="changed\n")
+    assert "+changed" in next(rig.workspace.glob("patches/*")).read_text()

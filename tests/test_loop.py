@@ -175,3 +175,10 @@ async def test_tools_outside_the_head_are_found_and_called(rig, model):
     )
     assert await rig.attempt("list_files") == "a.csv  3"
     assert "list_files" not in [tool["name"] for tool in model.requests[-1]["tools"]]
+
+
+async def test_sleeping_without_a_word_is_not_an_answer(rig, model):
+    model.will(calls("sleep", duration_seconds=600))
+    assert (await rig.ask()).kind == "no_answer"
+    model.will(Turn([text("I will look in ten minutes."), use("sleep", duration_seconds=600)]))
+    assert (await rig.ask()).text == "I will look in ten minutes."

@@ -55,7 +55,7 @@ async def test_thinking_is_dropped_when_the_head_before_it_has_changed(rig, mode
     await rig.ask()
     rig.home.compass.write_text("Be bolder.")
     await rig.run()
-    assert "thinking" not in model.sent()
+    assert [b["type"] for b in model.requests[-1]["messages"][1]["content"]] == ["tool_use"]
 
 
 @pytest.mark.parametrize("trouble", [fails(529), fails(429), fails(500), Turn(breaks="error")])
@@ -127,7 +127,7 @@ async def test_a_vendors_key_goes_to_no_other_server(rig, other_model):
         rig.set(models={"main": [route]})
         await rig.ask()
     assert [("sk-" in str(headers)) for headers in other_model.headers] == [False, False, True]
-    assert other_model.headers[-1]["Authorization"] == "Bearer sk-mine"
+    assert other_model.headers[-1]["authorization"] == "Bearer sk-mine"
 
 
 async def test_every_role_uses_only_models_that_the_owner_named(rig, model):
@@ -157,7 +157,7 @@ def test_an_unpriced_remote_model_is_refused(name):
 def test_every_default_model_has_a_price(vendor):
     snapshot = Snapshot(validate({}, "test"), {vendor.key_variable: "key"})
     for role in Role:
-        (endpoint,) = endpoints(snapshot, role)
+        endpoint = endpoints(snapshot, role)[0]
         assert (endpoint.url, endpoint.key) == (vendor.url, "key")
         assert tariff(endpoint).cost(Usage(1000, 1000, 100, 100), 1.8e9) > 0
 
@@ -206,3 +206,20 @@ async def test_a_known_window_is_never_overrun(rig, model):
     model.will(*(calls("read_file", path=f"{n}") for n in range(6)), says("Read."))
     assert (await rig.ask()).text == "Read."
     assert max(len(model.sent(n)) for n in range(7)) < 4 * 6000
+
+
+async def test_a_stream_that_breaks_before_any_output_counts_its_input_only(rig, model):
+    model.will(Turn(breaks="cut"))
+    await rig.ask()
+    assert 0 < await rig.booked("unknown") < 8192 * 10
+    assert "stays counted" in (await rig.events(Noted))[0].text
+
+
+async def test_a_broken_cheap_route_falls_back_to_main(rig, model):
+    cheap = local(model, apiKeyEnv="UNSET")
+    rig.set(models={"main": [claude(model)], "cheap": [cheap]})
+    model.will(says("Dear.", usage={"input_tokens": 1_250_000}), says("Still here."))
+    await rig.ask()
+    await rig.ask()
+    assert await rig.letters("answer") == ["Dear.", "Still here."]
+    assert "UNSET" in (await rig.letters("alert"))[0]

@@ -82,7 +82,8 @@ async def test_a_message_waits_for_the_allowance_and_is_answered_when_it_refills
 
 async def test_a_lowered_cap_binds_the_wake_that_is_running(rig, model):
     model.will(Turn([use("list_files")], before=lambda: rig.cap(maxInferenceDailyCents=0)))
-    assert "daily cap of $0.00" in (await rig.ask()).text
+    await rig.ask()
+    assert "daily cap of $0.00" in (await rig.letters("no_answer"))[0]
     assert len(model.requests) == 1
 
 

@@ -77,3 +77,13 @@ async def test_turning_self_direction_off_ends_its_own_wake(rig, model):
     model.will(Turn([use("list_files")], before=lambda: rig.set(selfDirected=False)))
     await rig.live(DAY)
     assert len(model.requests) == 1
+
+
+async def test_notes_about_doing_nothing_do_not_count_as_work(rig, model):
+    rig.set(selfDirected=True)
+    nap = {"duration_seconds": 60}
+    model.will_keep(
+        lambda n: Turn([use("write_file", path="NOTES.md", content=f"{n}"), use("sleep", **nap)])
+    )
+    await rig.live(HOUR)
+    assert len(model.requests) == 2

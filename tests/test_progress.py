@@ -2,9 +2,9 @@
 
 import pytest
 
-from automaton.agent.ending import MAX_PARTS
+from automaton.agent.closing import MAX_PARTS
 from automaton.store.events import WakeEnded
-from tests.support.model import Turn, calls, says
+from tests.support.model import Turn, calls, says, text, use
 
 
 def write(n):
@@ -83,3 +83,30 @@ async def test_even_a_free_model_cannot_go_on_for_ever(rig, model):
     model.will_keep(write)
     assert (await rig.ask()).kind == "no_answer"
     assert len(model.requests) == 2 * MAX_PARTS
+
+
+async def test_searches_that_find_nothing_are_work(rig, model):
+    model.will(*(calls("exec", command=f"grep -r word{n} .") for n in range(6)), says("Nowhere."))
+    assert (await rig.ask()).text == "Nowhere."
+
+
+async def test_an_answer_that_takes_many_turns_to_write_is_work(rig, model):
+    model.will(*(says(f"Part {n}.", stop="max_tokens") for n in range(5)), says("The end."))
+    assert len((await rig.ask()).text.splitlines()) == 6
+
+
+async def test_a_window_that_one_result_fills_does_not_hide_a_loop(rig, model):
+    route = {"provider": "openai", "model": "homemade", "baseUrl": f"{model.url}/v1"}
+    rig.set(models={"main": [route | {"contextTokens": 4096}]})
+    (rig.workspace / "long").write_text("word " * 2900)
+    model.will_keep(lambda n: calls("read_file", path="long"))
+    assert (await rig.ask()).kind == "no_answer"
+    assert len(model.requests) == 4
+
+
+async def test_what_the_model_found_is_carried_into_the_next_wake(rig, model):
+    rig.set(maxTurnsPerCycle=2)
+    model.will(write(0), Turn([text("The leak is in pump 7."), use("list_files")]))
+    await rig.ask()
+    assert "last turn" in model.sent(1)
+    assert "The leak is in pump 7." in model.brief(2)

@@ -9,6 +9,7 @@ import pytest
 
 from automaton.clock import DAY
 from automaton.errors import StorageError
+from automaton.owner import messages
 from automaton.store import control, wake_queue
 from automaton.store.events import CallBegan
 from tests.support.model import Turn, calls, fails, says, use
@@ -149,3 +150,27 @@ async def test_a_full_disk_stops_work_before_an_unrecorded_effect(rig, model):
     await rig.db.rows("PRAGMA max_page_count = 1000000")
     await rig.run()
     assert await rig.letters("answer") == ["Recovered."]
+
+
+async def test_a_message_typed_again_after_a_failure_is_done_once(rig, model):
+    model.will(fails(401), says("Appended."))
+    async with rig.runtime() as runtime:
+        for _ in range(2):
+            await rig.tell("Append a row")
+            await runtime.catch_up()
+    assert model.sent().count("Append a row") == 1
+    assert await rig.letters("answer") == ["Appended."]
+
+
+async def test_cancelling_ends_the_job_and_drops_what_waits(rig, model):
+    model.will(calls("exec", command="touch started; sleep 100"))
+    asking = asyncio.create_task(rig.ask("Delete the reports"))
+    await eventually((rig.workspace / "started").exists)
+    await rig.tell("And the backups")
+    assert await messages.withdraw(rig.db)
+    assert "You cancelled it" in (await asking).text
+    await rig.live(DAY)
+    assert len(model.requests) == 1
+    assert not await messages.withdraw(rig.db)
+    assert (await rig.ask("What time is it?")).text == "Done."
+    assert model.brief().count("Your owner says") == 1

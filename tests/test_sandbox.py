@@ -9,8 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from automaton.sandbox import seatbelt, seccomp
-from automaton.sandbox.backend import LAUNCHER, View
+from automaton.sandbox import seatbelt
+from automaton.sandbox.backend import View
+from automaton.sandbox.landlock import Landlock
+from automaton.sandbox.shell import Shell
+from automaton.sandbox.workspace import Workspace
 from tests.support.model import calls
 from tests.support.owner import running
 from tests.support.rig import eventually
@@ -28,7 +31,8 @@ async def test_a_command_can_neither_read_nor_change_the_home(rig, backend, tmp_
     output = await rig.attempt(
         "exec",
         command="ln -s ../wallet.json soft; ln ../wallet.json hard; cat soft hard ../../diary;"
-        f"for f in {' '.join(map(str, files))}; do echo x > $f; truncate -s 0 $f; rm $f; done; echo end",
+        f"for f in {' '.join(map(str, files))}; do"
+        " echo x > $f; truncate -s 0 $f; rm $f; done; echo end",
     )
     assert output.endswith("end")
     assert "privateKey" not in output
@@ -102,19 +106,33 @@ async def test_with_no_sandbox_exec_is_off_and_says_how_to_get_one(rig, model):
     assert "exec" not in [tool["name"] for tool in model.requests[0]["tools"]]
 
 
-async def test_where_landlock_cannot_scope_signals_the_filter_refuses_them(backend):
+async def test_where_landlock_cannot_scope_signals_the_filter_refuses_them(rig, backend):
     if backend.name != "landlock":
         pytest.skip("only Landlock has the filter")
-    from landlockpy import AccessFS, Ruleset
-
-    with Ruleset() as rules, subprocess.Popen(["sleep", "60"]) as neighbour:
-        rules.allow_path("/", AccessFS.READ_FILE | AccessFS.READ_DIR | AccessFS.EXECUTE)
-        confinement = f"{rules.fileno()}:{seccomp.program(deny_signals=True).hex()}"
-        argv = [*LAUNCHER, confinement, "/bin/sh", "-c", f"kill {neighbour.pid}"]
-        with subprocess.Popen(argv, stdin=subprocess.PIPE, pass_fds=[rules.fileno()]) as sandboxed:
-            assert sandboxed.wait() == 1
-        assert neighbour.poll() is None
+    live = rig.settings()
+    shell = Shell(Landlock(trust_signal_scope=False), rig.home, Workspace(rig.home, live), live)
+    with subprocess.Popen(["sleep", "60"]) as neighbour:
+        assert "not permitted" in (await shell.run(f"kill {neighbour.pid}", 10)).output
         neighbour.kill()
+
+
+async def test_a_command_changes_modes_inside_and_nowhere_else(rig, backend):
+    outside = [rig.home.root, rig.home.wallet]
+    inside = (
+        "touch a; chmod 751 a; cp -a a b; tar cf t a; rm a; tar xf t; git init -q r && echo fine"
+    )
+    links = f"ln -s {rig.home.wallet} link; chmod 777 link {' '.join(map(str, outside))}"
+    assert (await rig.attempt("exec", command=f"{inside}; {links}")).startswith("fine")
+    assert [(rig.workspace / name).stat().st_mode & 0o777 for name in "ab"] == [0o751, 0o751]
+    assert [path.stat().st_mode & 0o777 for path in outside] == [0o700, 0o600]
+
+
+@pytest.mark.parametrize(
+    "mess", ["ln -s loop loop", "mkdir d; touch d/f; chmod 0 d .", "touch $'\\xff'"]
+)
+async def test_no_mess_in_the_workspace_stops_later_wakes(rig, mess):
+    await rig.attempt("exec", command=mess)
+    assert await rig.attempt("exec", command="echo alive") == "alive"
 
 
 def test_a_folder_s_name_cannot_become_a_macos_rule():

@@ -36,6 +36,7 @@ def test_it_reads_the_same_however_it_was_saved(home, saved):
         ('{\n// mine\n"name": "A"}', r"line 2, .* Remove the comment"),
         ("{“name”: “A”}", r"line 1, .* straight"),
         ('{"name": "A"', "ends early"),
+        ('{"name": "C:\\Users"}', "write a backslash"),
         ("", "empty"),
         ("[]", "one object"),
         ('{"name": "A", "name": "B"}', "name is given twice"),
@@ -75,6 +76,7 @@ def test_a_broken_or_missing_file_leaves_the_last_caps_in_force(home):
     assert live.current.treasury_policy.max_wake_cents == 7
     assert "line 1" in live.problem
     home.settings.unlink()
+    live.reload()
     assert live.current.treasury_policy.max_wake_cents == 7
     home.settings.write_text(CLEAN.replace("7", "8"))
     assert (live.current.treasury_policy.max_wake_cents, live.problem) == (8, None)

@@ -63,7 +63,6 @@ def test_with_no_terminal_setup_takes_the_defaults_and_keeps_the_home_private(ne
 
 
 def test_the_wizard_s_answers_reach_the_model(newcomer, model):
-    del newcomer.environment["ANTHROPIC_API_KEY"]
     address = Account.create().address
     status, screen = in_terminal(
         newcomer,
@@ -75,6 +74,7 @@ def test_the_wizard_s_answers_reach_the_model(newcomer, model):
             ("Number", "9"),
             ("Number", "1"),
             ("Model", ""),
+            ("Cheaper model", ""),
             ("API key", "sk-typed-in"),
             ("dollars", "1,50"),
             ("dollars", "$1.50"),
@@ -89,7 +89,7 @@ def test_the_wizard_s_answers_reach_the_model(newcomer, model):
     newcomer.run("ask", "Hello")
     for answer in ("Marlin", "tide tables current, for $5.", "spring tides", address):
         assert answer in model.sent()
-    assert model.headers[0]["X-Api-Key"] == "sk-typed-in"
+    assert model.headers[0]["authorization"] == "Bearer sk-typed-in"
     assert (newcomer.home / "api-keys.json").stat().st_mode & 0o777 == 0o600
 
 

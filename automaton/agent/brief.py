@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -76,10 +77,12 @@ def _places(surroundings: Surroundings) -> list[str]:
 
 def _listing(folder: Path) -> str:
     """The newest names in a folder, which spares the model a turn of looking around."""
-    with os.scandir(folder) as entries:
-        found = [entry for entry in islice(entries, _FILES_LOOKED_AT) if entry.name != ".output"]
-    found.sort(key=lambda entry: entry.stat(follow_symlinks=False).st_mtime, reverse=True)
-    names = [one_line(entry.name, 60) + "/" * entry.is_dir() for entry in found[:_FILES_NAMED]]
+    found = []
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in islice(entries, _FILES_LOOKED_AT):
+            name = one_line(entry.name, 60) + "/" * entry.is_dir(follow_symlinks=False)
+            found.append((entry.stat(follow_symlinks=False).st_mtime, name))
+    names = [name for _, name in sorted(found, reverse=True)[:_FILES_NAMED]]
     return json.dumps(names + ["…"] * (len(found) > len(names)), ensure_ascii=False)
 
 

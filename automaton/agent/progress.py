@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from enum import Enum, auto
 
 from automaton.agent.transcript import Turn
-from automaton.conversation import ToolCall
+from automaton.conversation import Stop, ToolCall
 from automaton.effects import Effect
 from automaton.store.events import CallEnded, Replied
 from automaton.store.journal import Entry
@@ -47,6 +47,8 @@ class Watchdog:
         pairs = list(zip(turn.reply.calls, turn.results, strict=True))
         repeat = bool(pairs) and not self._is_new(*sorted(_signature(*pair) for pair in pairs))
         news = [self._is_news(*pair) for pair in pairs]
+        if turn.reply.stop is Stop.CUT_OFF and turn.reply.text and not pairs:
+            news.append(self._is_new("part of an answer", turn.reply.text))
         if not repeat and (any(news) or any(result.changed for result in turn.results)):
             self._stale, self._unchecked_since = 0, None
             return Pulse.WORKING
@@ -66,7 +68,9 @@ class Watchdog:
 
     def _is_news(self, call: ToolCall, result: CallEnded) -> bool:
         if not result.ok:
-            return self._is_new("error", result.text)
+            # A command that fails in silence, as `grep` does, says something only about itself.
+            silent = result.effect is Effect.EXECUTE and "\n" not in result.text
+            return self._is_new("error", _signature(call, result) if silent else result.text)
         if result.effect is Effect.READ:
             return self._is_new("read", _signature(call, result))
         echoed = len(result.text) <= 2 * len(call.arguments) and _words(result.text) <= _words(

@@ -1,8 +1,9 @@
-"""The places in which one wake works, and the files that it leaves there."""
+"""The places in which one wake works, and what it leaves there."""
 
 import asyncio
+import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -17,7 +18,19 @@ from automaton.store.events import CallEnded
 from automaton.store.wakes import Wake
 from automaton.text import well_formed
 
+NOTES = "NOTES.md"
 _MAX_FILES = 200
+
+
+@dataclass(frozen=True)
+class Produce:
+    files: Sequence[str] = ()
+    advice: Sequence[str] = ()
+    """What the owner must do to get the work that was done in copies."""
+
+    @property
+    def is_more_than_notes(self) -> bool:
+        return any(Path(file).name != NOTES for file in self.files)
 
 
 @dataclass
@@ -29,8 +42,6 @@ class Surroundings:
 
     async def prepare(self, *, new_job: bool) -> None:
         """A job that is under way keeps its copies, whatever has happened to the originals."""
-        self.home.make()
-        self.workspace.copies.clear()
         if isinstance(self.shell, Shell):
             for original in self.workspace.writable_in_place():
                 try:
@@ -41,32 +52,29 @@ class Surroundings:
     async def changed_since(self, moment: float) -> bool:
         return await asyncio.to_thread(any, self.workspace.changed_since(moment))
 
-    async def results_of(self, wake: Wake, calls: Sequence[CallEnded]) -> tuple[list[str], str]:
-        """The files that a job changed, and what the owner must do to get its patches."""
-        changed = {Path(path) for call in calls for path in call.changed}
+    async def produce_of(self, wake: Wake, calls: Sequence[CallEnded]) -> Produce:
+        """File tools say what they changed. What a command changed takes a walk to find."""
+        changed = [Path(path) for call in calls for path in call.changed]
         ran_commands = any(call.effect is Effect.EXECUTE for call in calls)
-        advice = [
-            await self._hand_back(o, wake) for o in self.workspace.copies if changed or ran_commands
-        ]
+        originals = self.workspace.copies if changed or ran_commands else ()
+        advice = [line for path in originals if (line := await self._hand_back(path, wake))]
+        files = self._results_among(changed)
         if ran_commands or advice:
-            changed |= await asyncio.to_thread(self._scan, wake.job_began)
-        files = sorted(well_formed(str(path)) for path in changed if self._is_result(path))
-        return files[:_MAX_FILES], "".join(f"\n\n{line}" for line in advice if line)
+            walk = self.workspace.changed_since(wake.job_began)
+            files |= await asyncio.to_thread(self._results_among, walk)
+        return Produce(sorted(files), advice)
 
-    def _scan(self, moment: float) -> set[Path]:
-        return set(
-            islice(filter(self._is_result, self.workspace.changed_since(moment)), _MAX_FILES)
-        )
-
-    def _is_result(self, path: Path) -> bool:
-        return not path.is_relative_to(self.workspace.root / copies.FOLDER) and path.is_file()
+    def _results_among(self, paths: Iterable[Path]) -> set[str]:
+        aside = self.workspace.root / copies.FOLDER
+        files = (p for p in paths if not p.is_relative_to(aside) and os.path.isfile(p))
+        return {well_formed(str(path)) for path in islice(files, _MAX_FILES)}
 
     async def _hand_back(self, original: Path, wake: Wake) -> str | None:
         assert isinstance(self.shell, Shell)
         copy = self.workspace.copies[original]
         try:
             patch = await copies.hand_back(self.shell, copy, wake.first_of_job)
-        except CopyFailed as error:
+        except (CopyFailed, OSError) as error:
             return f"The work is in {copy}, but no patch could be made of it: {error}"
         if patch is None:
             return None

@@ -1,6 +1,7 @@
 """The journal as a person reads it: what the agent did, and what each step cost."""
 
 import asyncio
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -24,11 +25,18 @@ class Follower:
 
     def __init__(self, db: Database, position: int, show: Callable[[Entry], None]) -> None:
         self._db, self._position, self._show = db, position, show
+        self._printing = threading.Lock()
 
     async def drain(self) -> None:
-        for entry in await journal.after(self._db, self._position):
-            self._position = entry.id
-            self._show(entry)
+        if entries := await journal.after(self._db, self._position):
+            self._position = entries[-1].id
+            # Printing blocks when nobody reads it, and the loop must stay free to obey a pause.
+            await asyncio.to_thread(self._show_all, entries)
+
+    def _show_all(self, entries: list[Entry]) -> None:
+        with self._printing:
+            for entry in entries:
+                self._show(entry)
 
     async def follow(self) -> None:
         with self._db.doorbell.listening() as bell:

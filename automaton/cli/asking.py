@@ -1,14 +1,15 @@
 """Waiting for the answer to one message, and running its wake here if no daemon will."""
 
 import asyncio
+import signal
 from contextlib import suppress
 
-from automaton.cli import account, letters, messages
+from automaton.cli import account, letters
 from automaton.cli.console import print_json, say
 from automaton.cli.session import until_signalled
 from automaton.errors import AutomatonError
 from automaton.home import Home
-from automaton.owner import outbox
+from automaton.owner import messages, outbox
 from automaton.owner.outbox import Kind, Letter
 from automaton.settings_file import LiveSettings
 from automaton.store import control, events, journal, wake_queue
@@ -17,7 +18,7 @@ from automaton.store.journal import Entry
 from automaton.store.wake_queue import Stage
 from automaton.tasks import first_of
 
-_KEPT = "Your message is kept, and will be taken up when the agent can go on."
+_KEPT = "Your message is kept until the agent can go on. `automaton cancel` drops it."
 _LIVENESS_SECONDS = 1
 """A daemon that is killed cannot ring, so its lock is looked at this often."""
 
@@ -34,7 +35,7 @@ async def ask_and_show(home: Home, db: Database, text: str, *, quiet: bool, as_j
     try:
         answer = await first_of(
             _answer(home, db, settings, request_id),
-            _interruption(db, stops),
+            _interruption(db, stops, request_id),
             follower.accompany(),
         )
     finally:
@@ -64,7 +65,9 @@ async def _work(home: Home, db: Database, settings: LiveSettings | None, request
 
 async def _outcome(db: Database, request_id: int) -> Letter | None:
     request = await wake_queue.get(db, request_id)
-    if request.wake_id and request.stage in (Stage.DONE, Stage.FAILED):
+    if request.stage in (Stage.DONE, Stage.FAILED):
+        if request.wake_id is None:
+            raise AutomatonError("The message was cancelled.")
         return await outbox.answer_of(db, request.wake_id)
     if (await control.read(db)).paused:
         raise AutomatonError(f"The agent is paused until `automaton resume`.\n{_KEPT}")
@@ -73,11 +76,12 @@ async def _outcome(db: Database, request_id: int) -> Letter | None:
     return None
 
 
-async def _interruption(db: Database, stops: int) -> None:
-    await first_of(until_signalled(1), control.until(db, lambda switches: switches.stops != stops))
-    raise Interrupted(
-        "Stopped waiting. The job is kept: a daemon goes on with it, or else the next run does."
-    )
+async def _interruption(db: Database, stops: int, request_id: int) -> None:
+    stopped = control.until(db, lambda switches: switches.stops != stops)
+    if await first_of(until_signalled(1), stopped) == signal.SIGINT:
+        await messages.withdraw(db, request_id)
+        raise Interrupted("Cancelled. Whatever it had already done stays done.")
+    raise Interrupted(f"Stopped waiting.\n{_KEPT}")
 
 
 async def _deliver(db: Database, answer: Letter, since: float, *, as_json: bool) -> None:

@@ -1,5 +1,7 @@
 """`automaton folders`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -24,23 +26,16 @@ def add(
 ) -> None:
     """Let the agent use a folder at its real path. A read-only folder's bin/ goes on its PATH."""
     home, folder = Home.from_environment(), _folder(path, read_only=read_only)
-    others = [other for other in settings_file.load(home).folders if other.path != folder.path]
-    if why := objection(folder, others, home):
-        raise AutomatonError(f"{folder.path} cannot be shared: {why}.")
-    for inner in others:
-        if not read_only and folder.path in inner.path.parents:
-            raise AutomatonError(
-                f"{folder.path} holds {inner.path}, which is shared on its own terms. "
-                "Take that back first, with `automaton folders remove`."
-            )
-    added = [folder]
-    if (python := python_behind(folder.path)) and python not in (other.path for other in others):
-        needed = _folder(python, read_only=True)
-        added += [] if objection(needed, others, home) else [needed]
-    _save(home, [*others, *added])
+    with _editing(home) as shared:
+        shared[:] = [other for other in shared if other.path != folder.path]
+        if why := objection(folder, shared, home) or _swallows(folder, shared):
+            raise AutomatonError(f"{folder.path} cannot be shared: {why}.")
+        shared.append(folder)
+        python = _python_for(folder, shared, home)
+        shared += [python] if python else []
     say(f"Shared {folder.path}, {_access(folder)}.")
-    for needed in added[1:]:
-        say(f"Shared {needed.path}, read-only: its virtual environment needs that Python.")
+    if python:
+        say(f"Shared {python.path}, read-only: its virtual environment needs that Python.")
 
 
 @folders.command("list")
@@ -60,22 +55,39 @@ def list_(as_json: AsJson = False) -> None:
 @folders.command()
 def remove(path: Path) -> None:
     """Stop sharing a folder. Nothing in it is touched."""
-    home = Home.from_environment()
-    shared, names = settings_file.load(home).folders, (path.absolute(), path.expanduser().resolve())
-    kept = [folder for folder in shared if folder.path not in names]
-    if len(kept) == len(shared):
-        raise AutomatonError(f"{path} is not shared. `automaton folders list` shows what is.")
-    _save(home, kept)
+    names = (path.absolute(), path.expanduser().resolve())
+    with _editing(Home.from_environment()) as shared:
+        if not any(folder.path in names for folder in shared):
+            raise AutomatonError(f"{path} is not shared. `automaton folders list` shows what is.")
+        shared[:] = [folder for folder in shared if folder.path not in names]
     say(f"{path} is no longer shared.")
+
+
+@contextmanager
+def _editing(home: Home) -> Iterator[list[Folder]]:
+    with settings_file.editing(home) as document:
+        shared = list(settings_file.validate(document, str(home.settings)).folders)
+        yield shared
+        document["folders"] = list(map(_document, shared))
+
+
+def _swallows(folder: Folder, shared: list[Folder]) -> str | None:
+    for inner in shared:
+        if not folder.read_only and folder.path in inner.path.parents:
+            return f"it holds {inner.path}; take that back first, with `automaton folders remove`"
+    return None
+
+
+def _python_for(project: Folder, shared: list[Folder], home: Home) -> Folder | None:
+    path = python_behind(project.path)
+    if path is None or any(path.is_relative_to(folder.path) for folder in shared):
+        return None
+    python = _folder(path, read_only=True)
+    return None if objection(python, shared, home) else python
 
 
 def _folder(path: Path, *, read_only: bool) -> Folder:
     return Folder.model_validate({"path": path.expanduser().resolve(), "readOnly": read_only})
-
-
-def _save(home: Home, shared: list[Folder]) -> None:
-    with settings_file.editing(home) as document:
-        document["folders"] = list(map(_document, shared))
 
 
 def _document(folder: Folder) -> dict[str, object]:

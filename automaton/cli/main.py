@@ -15,7 +15,7 @@ _MODULES = {
     "talk": ("ask", "tell", "chat", "outbox"),
     "status": ("status",),
     "records": ("logs", "ledger"),
-    "switches": ("pause", "resume", "stop"),
+    "switches": ("pause", "resume", "cancel", "stop"),
     "config": ("config",),
     "folders": ("folders",),
     "tools": ("tools",),

@@ -16,7 +16,7 @@ from automaton.cli import account
 from automaton.cli.console import say, warn
 from automaton.cli.session import exit_soon, in_home, until_signalled
 from automaton.cli.setup import ready_home, spending_limit
-from automaton.errors import AutomatonError
+from automaton.errors import AutomatonError, StorageError
 from automaton.home import Home
 from automaton.runtime import take_charge
 from automaton.settings_file import LiveSettings
@@ -53,12 +53,6 @@ def run(
 
 
 async def _supervise(home: Home, db: Database, settings: LiveSettings, *, once: bool) -> None:
-    def reload() -> None:
-        settings.reload()
-        db.doorbell.ring()
-        say(settings.problem or "Reloaded the settings.")
-
-    asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, reload)
     switches = await control.read(db)
     if switches.paused:
         say("It is paused, and does nothing until `automaton resume`.")
@@ -68,6 +62,7 @@ async def _supervise(home: Home, db: Database, settings: LiveSettings, *, once: 
             _work(home, db, settings, once=once),
             until_signalled(0),
             _until_told_to_stop(db, switches.stops),
+            _reload_on_hangup(db, settings),
             _ring_on_edits(home, db),
             follower.accompany(),
         )
@@ -93,6 +88,16 @@ async def _work(home: Home, db: Database, settings: LiveSettings, *, once: bool)
 async def _until_told_to_stop(db: Database, stops: int) -> None:
     await control.until(db, lambda switches: switches.stops != stops)
     exit_soon(0)
+
+
+async def _reload_on_hangup(db: Database, settings: LiveSettings) -> None:
+    hangup = asyncio.Event()
+    asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, hangup.set)
+    while await hangup.wait():
+        hangup.clear()
+        settings.reload()
+        with suppress(StorageError):
+            await journal.note(db, settings.problem or "Reloaded the settings.")
 
 
 async def _ring_on_edits(home: Home, db: Database) -> None:

@@ -13,18 +13,19 @@ from automaton.home import Home
 from automaton.store.database import Database, open_database
 
 T = TypeVar("T")
+Work = Callable[[Home, Database], Coroutine[Any, Any, T]]
 
 _SHUTDOWN_SECONDS = 4
 
 
-def with_database(work: Callable[[Home, Database], Coroutine[Any, Any, T]]) -> T:
+def with_database(work: Work[T]) -> T:
     home = Home.from_environment()
     if not home.database.exists():
         raise AutomatonError(f"There is no agent in {home.root} yet. Run `automaton setup`.")
     return in_home(home, work)
 
 
-def in_home(home: Home, work: Callable[[Home, Database], Coroutine[Any, Any, T]]) -> T:
+def in_home(home: Home, work: Work[T]) -> T:
     async def main() -> T:
         async with open_database(home, Clock()) as db:
             return await work(home, db)
@@ -32,17 +33,18 @@ def in_home(home: Home, work: Callable[[Home, Database], Coroutine[Any, Any, T]]
     return asyncio.run(main())
 
 
-async def until_signalled(exit_status: int) -> None:
+async def until_signalled(exit_status: int) -> int:
     """Return on SIGTERM or Ctrl-C. If the process is still here soon after, end it regardless.
 
-    A thread that is stuck on a disk or a name server cannot be cancelled, and the journal makes
-    any moment a safe one to die.
+    A thread that is stuck on a disk, a name server or a full pipe cannot be cancelled, and the
+    journal makes any moment a safe one to die.
     """
-    loop, signalled = asyncio.get_running_loop(), asyncio.Event()
+    loop, received = asyncio.get_running_loop(), asyncio.Queue[int]()
     for number in (signal.SIGTERM, signal.SIGINT):
-        loop.add_signal_handler(number, signalled.set)
-    await signalled.wait()
+        loop.add_signal_handler(number, received.put_nowait, number)
+    first = await received.get()
     exit_soon(exit_status)
+    return first
 
 
 def exit_soon(status: int) -> None:

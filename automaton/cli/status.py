@@ -69,7 +69,10 @@ async def _gather(home: Home, db: Database) -> tuple[dict[str, Any], str]:
         "nextWake": iso(due) if settings.self_directed else None,
         "waitingMessages": await wake_queue.count_open(db),
         "unreadMessages": await outbox.count_unread(db),
-        "problem": lost_key or unready(snapshot) or await wake_queue.latest_setback(db),
+        "problem": lost_key
+        or db.shortage
+        or unready(snapshot)
+        or await wake_queue.latest_setback(db),
     }
     if facts["state"] == "stopped":
         return facts, "none until `automaton --run`"

@@ -1,4 +1,4 @@
-"""`pause`, `resume` and `stop`. They read no settings, so a broken file cannot block them."""
+"""The owner's switches. Neither broken settings nor a full disk can block them."""
 
 import asyncio
 from functools import partial
@@ -6,10 +6,11 @@ from functools import partial
 import typer
 
 from automaton.cli.console import say
-from automaton.cli.session import with_database
-from automaton.errors import AutomatonError
+from automaton.cli.session import T, Work, with_database
+from automaton.errors import AutomatonError, StorageError
 from automaton.home import Home
-from automaton.store import control, journal
+from automaton.owner import messages
+from automaton.store import ballast, control, journal
 from automaton.store.database import Database
 from automaton.store.events import Noted
 
@@ -21,7 +22,7 @@ _STOP_SECONDS = 6
 @app.command()
 def pause() -> None:
     """Halt all work at once, until resumed, also across restarts."""
-    with_database(partial(_set_paused, paused=True))
+    _even_if_full(partial(_set_paused, paused=True))
     say("Paused. Nothing runs until `automaton resume`.")
 
 
@@ -34,9 +35,24 @@ def resume() -> None:
 
 
 @app.command()
+def cancel() -> None:
+    """Drop the job that is under way, and every message that is waiting."""
+    dropped = _even_if_full(lambda _, db: messages.withdraw(db))
+    say("Cancelled. Whatever was done stays done." if dropped else "There is nothing to cancel.")
+
+
+@app.command()
 def stop() -> None:
     """End the daemon. An unfinished wake goes on at the next run."""
-    with_database(_stop)
+    _even_if_full(_stop)
+
+
+def _even_if_full(work: Work[T]) -> T:
+    try:
+        return with_database(work)
+    except StorageError:
+        ballast.jettison(Home.from_environment())
+        return with_database(work)
 
 
 async def _set_paused(home: Home, db: Database, *, paused: bool) -> None:

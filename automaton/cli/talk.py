@@ -7,12 +7,12 @@ from typing import Annotated
 
 import typer
 
-from automaton.cli import letters, messages
+from automaton.cli import compose, letters
 from automaton.cli.console import AsJson, print_json, say, warn
 from automaton.cli.session import in_home, with_database
 from automaton.errors import AutomatonError
 from automaton.home import Home
-from automaton.owner import outbox
+from automaton.owner import messages, outbox
 from automaton.store import control
 from automaton.store.database import Database
 
@@ -33,18 +33,18 @@ def ask(words: Words, files: Files = None, quiet: Quiet = False, as_json: AsJson
     """Send a message, wait, and print the answer, the files and the cost."""
     from automaton.cli.asking import ask_and_show
 
-    text, home = messages.text_of(words), _ready_home()
-    text = messages.with_files(home, text, files or [])
+    text, home = compose.text_of(words), _ready_home()
+    text = compose.with_files(home, text, files or [])
     in_home(home, lambda home, db: ask_and_show(home, db, text, quiet=quiet, as_json=as_json))
 
 
 @app.command()
 def tell(words: Words, files: Files = None) -> None:
     """Queue a message and return. The answer goes to the outbox."""
-    text = messages.text_of(words)
+    text = compose.text_of(words)
 
     async def queue(home: Home, db: Database) -> None:
-        await messages.send(db, messages.with_files(home, text, files or []))
+        await messages.send(db, compose.with_files(home, text, files or []))
         if (await control.read(db)).paused:
             say("Queued. The agent is paused until `automaton resume`.")
         elif control.daemon_is_up(home):
@@ -69,7 +69,7 @@ def chat(quiet: Quiet = False) -> None:
     while (line := _next_line()) not in ("/quit", "/exit"):
         try:
             if line:
-                text = messages.text_of([line], stdin=False)
+                text = compose.text_of([line], stdin=False)
                 in_home(home, partial(ask_and_show, text=text, quiet=quiet, as_json=False))
         except Interrupted:
             raise

@@ -70,7 +70,10 @@ def _ask_model(answers: _Answers, snapshot: Snapshot) -> None:
 
 def _ask_vendor(answers: _Answers, snapshot: Snapshot, vendor: Vendor) -> None:
     main = _priced(_ask("Model", vendor.main, vendor.route), snapshot)
-    answers.settings["models"] = {"main": [main], "cheap": [_document(vendor.route(vendor.cheap))]}
+    cheap = _ask(
+        "Cheaper model, for the last fifth of each day's budget", vendor.cheap, vendor.route
+    )
+    answers.settings["models"] = {"main": [main], "cheap": [_priced(cheap, snapshot)]}
     _ask_key(answers, snapshot, vendor.key_variable)
 
 

@@ -21,7 +21,7 @@ from automaton.conversation import (
     Usage,
 )
 from automaton.inference.endpoints import Endpoint
-from automaton.inference.model import ModelError, Request, call_ids, usable_call_id
+from automaton.inference.model import Billed, ModelError, Request, call_ids, usable_call_id
 from automaton.text import well_formed
 
 Json = dict[str, Any]
@@ -63,10 +63,10 @@ class AnthropicClient:
         except anthropic.APIStatusError as error:
             raise self._refusal(error, stream) from None
         except anthropic.APIConnectionError as error:
-            sent = not isinstance(error.__cause__, _NEVER_SENT)
-            raise self._endpoint.unreachable(error.__cause__ or error, sent=sent) from None
+            billed = Billed.NOTHING if isinstance(error.__cause__, _NEVER_SENT) else stream.billed
+            raise self._endpoint.unreachable(error.__cause__ or error, billed) from None
         except (httpx2.HTTPError, ValueError, LookupError) as error:
-            raise self._endpoint.unreachable(error, sent=True) from None
+            raise self._endpoint.unreachable(error, stream.billed) from None
 
     async def close(self) -> None:
         await self._sdk.close()
@@ -77,7 +77,8 @@ class AnthropicClient:
             status = _STATUS_IN_STREAM.get(error.type or "", 500)
         wait = error.response.headers.get("retry-after")
         refusal = self._endpoint.refusal(status, error.api_message or error.message, wait)
-        refusal.maybe_billed = bool(stream.blocks)
+        if stream.blocks:
+            refusal.billed = Billed.EVERYTHING
         return refusal
 
 
@@ -89,6 +90,11 @@ class _Stream:
     pieces: dict[tuple[int, str], list[str]] = field(default_factory=dict)
     usage: Json = field(default_factory=dict)
     stop: str | None = None
+
+    @property
+    def billed(self) -> Billed:
+        """Output is streamed as it is made, so until a block starts there has been none."""
+        return Billed.EVERYTHING if self.blocks else Billed.INPUT
 
     def take(self, event: RawMessageStreamEvent) -> None:
         if event.type == "message_start":

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from automaton.config import Provider, Route, http_url
-from automaton.inference.model import ModelError, Role, WindowFull
+from automaton.inference.model import Billed, ModelError, Role, WindowFull
 from automaton.settings_file import Snapshot
 from automaton.text import one_line
 
@@ -106,7 +106,10 @@ class Endpoint:
             return WindowFull(message)
         if status in (401, 403):
             place = f"Check {self.key_variable}" if self.key_variable else "Name one in apiKeyEnv"
-            return ModelError(f"{message} It did not accept the API key. {place}.")
+            return ModelError(
+                f"{message} It did not accept the API key. {place}, or run `automaton setup`: "
+                "a key that is saved there is used in preference to the environment's."
+            )
         if status == 404:
             return ModelError(
                 f"{message} Check the name and baseUrl in `automaton config get models`."
@@ -115,21 +118,22 @@ class Endpoint:
         transient = status in (408, 409, 429) or status >= 500
         return ModelError(message, transient=transient, retry_after=wait)
 
-    def unreachable(self, error: BaseException, *, sent: bool) -> ModelError:
+    def unreachable(self, error: BaseException, billed: Billed) -> ModelError:
         cause = str(error) or type(error).__name__
-        what = "broke off its reply" if sent else "cannot be reached"
+        what = "cannot be reached" if billed is Billed.NOTHING else "broke off its reply"
         message = (
             f"{self} {what}: {cause.rstrip('.')}. Check the network and that the server is up."
         )
-        return ModelError(message, transient=True, maybe_billed=sent)
+        return ModelError(message, transient=True, billed=billed)
 
 
 def endpoints(snapshot: Snapshot, role: Role) -> list[Endpoint]:
     """In the order to try them. The environment decides only if the owner named no model."""
     models, variables = snapshot.settings.models, snapshot.variables
-    routes = (models.main or models.cheap) if role is Role.MAIN else (models.cheap or models.main)
-    if not routes and (vendor := vendor_with_key(variables)):
-        routes = (vendor.route(vendor.main if role is Role.MAIN else vendor.cheap),)
+    main, cheap = models.main or models.cheap, models.cheap
+    if not main and (vendor := vendor_with_key(variables)):
+        main, cheap = (vendor.route(vendor.main),), (vendor.route(vendor.cheap),)
+    routes = main if role is Role.MAIN else dict.fromkeys(cheap + main)
     return [_endpoint(route, variables) for route in routes]
 
 
@@ -145,10 +149,11 @@ def unready(snapshot: Snapshot) -> str | None:
 
 def _endpoint(route: Route, variables: Mapping[str, str]) -> Endpoint:
     vendors = [vendor for vendor in VENDORS if vendor.provider == route.provider]
-    url = route.base_url or vendors[0].url_in(variables)
     # A vendor's key goes to that vendor's address only, unless the route asks for it by name.
-    vendor = next((v for v in vendors if url in (v.url, v.url_in(variables))), None)
-    if vendor and url == vendor.url and vendor is not vendors[0]:
+    own = (v for v in vendors if route.base_url in (None, v.url, v.url_in(variables)))
+    vendor = next(own, None)
+    url = route.base_url or vendors[0].url
+    if vendor and url == vendor.url:
         url = vendor.url_in(variables)
     variable = route.api_key_env or (vendor.key_variable if vendor else None)
     key = variables.get(variable, "").strip() if variable else None

@@ -5,8 +5,8 @@ from math import ceil
 from typing import TYPE_CHECKING
 
 from automaton.conversation import Reply
-from automaton.inference.model import Model, ModelError, Request, WindowFull
-from automaton.money import MicroUsd
+from automaton.inference.model import Billed, Model, ModelError, Request, WindowFull
+from automaton.money import MicroUsd, about_usd
 from automaton.settings_file import LiveSettings
 from automaton.store.database import Database
 from automaton.treasury import caps, ledger
@@ -45,9 +45,11 @@ class Metered:
             )
         if reservation.micro_usd < most:
             request = replace(request, max_tokens=int((reservation.micro_usd - base) / per_token))
-        return await self._call(request, reservation, now)
+        return await self._call(request, reservation, ceil(base), now)
 
-    async def _call(self, request: Request, reservation: Reservation, now: float) -> Reply:
+    async def _call(
+        self, request: Request, reservation: Reservation, input_cost: MicroUsd, now: float
+    ) -> Reply:
         state, cost = State.UNKNOWN, reservation.micro_usd
         try:
             reply = await self.model.reply(request)
@@ -55,8 +57,11 @@ class Metered:
                 state, cost = State.SETTLED, charged
             return replace(reply, micro_usd=cost)
         except ModelError as error:
-            if not error.maybe_billed:
+            if error.billed is Billed.NOTHING:
                 state = State.RELEASED
+            else:
+                cost = input_cost if error.billed is Billed.INPUT else cost
+                error.args = (f"{error} {about_usd(cost)} stays counted, in case it was billed.",)
             raise
         finally:
             async with self.db.transaction() as tx:

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from functools import cached_property
 from hashlib import sha256
 from typing import Protocol
@@ -67,18 +67,26 @@ class Client(Model, Protocol):
     async def close(self) -> None: ...
 
 
+class Billed(Enum):
+    """The most that a failed call can have been charged for."""
+
+    NOTHING = auto()
+    INPUT = auto()
+    EVERYTHING = auto()
+
+
 class ModelError(AutomatonError):
     def __init__(
         self,
         message: str,
         *,
         transient: bool = False,
-        maybe_billed: bool = False,
+        billed: Billed = Billed.NOTHING,
         retry_after: float = 0,
     ) -> None:
         super().__init__(message)
         self.transient = transient
-        self.maybe_billed = maybe_billed
+        self.billed = billed
         self.retry_after = retry_after
 
 

@@ -20,7 +20,7 @@ from automaton.conversation import (
     Usage,
 )
 from automaton.inference.endpoints import Endpoint
-from automaton.inference.model import ModelError, Request, call_ids, usable_call_id
+from automaton.inference.model import Billed, ModelError, Request, call_ids, usable_call_id
 from automaton.money import DOLLAR
 
 Json = dict[str, Any]
@@ -94,7 +94,8 @@ class OpenAIClient:
                 f"{endpoint.url}/chat/completions", json=self._body(request)
             )
         except httpx.HTTPError as error:
-            raise endpoint.unreachable(error, sent=not isinstance(error, _NEVER_SENT)) from None
+            billed = Billed.NOTHING if isinstance(error, _NEVER_SENT) else Billed.EVERYTHING
+            raise endpoint.unreachable(error, billed) from None
         try:
             response = _Response.model_validate_json(raw.content)
         except ValidationError:
@@ -104,7 +105,7 @@ class OpenAIClient:
         if not response.choices:
             raise ModelError(
                 f"{endpoint} sent no chat completion. Check that its baseUrl ends in /v1.",
-                maybe_billed=True,
+                billed=Billed.EVERYTHING,
             )
         return self._reply(request, response.choices[0], response.usage)
 

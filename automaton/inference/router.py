@@ -7,7 +7,8 @@ from tenacity import (
     RetryCallState,
     retry_if_exception,
     stop_after_attempt,
-    wait_exponential_jitter,
+    wait_exponential,
+    wait_random,
 )
 
 from automaton.clock import MINUTE
@@ -24,7 +25,7 @@ from automaton.treasury.caps import OverCap
 ATTEMPTS = 3
 _LONGEST_WAIT = 30
 _REST = 5 * MINUTE
-_BACKOFF = wait_exponential_jitter(0.5, max=_LONGEST_WAIT, jitter=0.5)
+_BACKOFF = wait_exponential(multiplier=0.5) + wait_random(0, 0.5)
 _IMPOSSIBLE_BYTES_PER_TOKEN = 10
 
 
@@ -43,9 +44,12 @@ class Router:
                 reply = await self._retrying(endpoint, request)
             except OverCap as error:
                 failures.append(error)
-            except WindowFull:
-                raise
             except ModelError as error:
+                # A transcript can be shortened. Only a brief that does not fit needs another model.
+                if isinstance(error, WindowFull) and any(
+                    isinstance(m, Reply) for m in request.messages
+                ):
+                    raise
                 self._failed_at[endpoint] = self._db.now
                 failures.append(error)
             else:

@@ -34,6 +34,7 @@ cd "$copy"
 git init -q
 printf '%s\n' __pycache__/ '.*_cache/' .venv/ node_modules/ > .git/info/exclude
 git add -A
+git -C "$original" ls-files -zci --exclude-standard | xargs -0r git add -f -- || true
 git -c user.name=automaton -c user.email=automaton@localhost commit -q --allow-empty -m Original
 git tag original
 mv "$copy.began" "$stamp"
@@ -60,7 +61,9 @@ async def prepare(shell: Shell, original: Path, *, refresh: bool) -> None:
     workspace = shell.workspace
     tag = sha256(os.fsencode(original)).hexdigest()[:4]
     copy = workspace.root / FOLDER / f"{original.name}-{tag}"
-    if shell.backend.can_guard or not await asyncio.to_thread(repositories.within, original):
+    if shell.backend.can_guard:
+        return
+    if not (await asyncio.to_thread(repositories.survey, original)).guarded:
         return
     if not (copy / _STAMP).exists() or (
         refresh and await asyncio.to_thread(_stale, original, copy)
@@ -76,12 +79,12 @@ async def hand_back(shell: Shell, copy: Path, job: int) -> Path | None:
     """Write all that differs from the original as a patch, unless the owner has that one."""
     patch = shell.workspace.root / "patches" / f"{copy.name}-wake-{job}.patch"
     await _run(shell, _HAND_BACK, copy=copy, patch=patch)
-    return patch if patch.exists() else None
+    return patch if os.path.exists(patch) else None
 
 
 async def _run(shell: Shell, script: str, **paths: Path) -> None:
     variables = "".join(f"{name}={quote(str(path))}\n" for name, path in paths.items())
-    done = await shell.run_writing_only([], [], variables + script, _SECONDS)
+    done = await shell.run_confined(variables + script, _SECONDS)
     if done.status != 0:
         raise CopyFailed(one_line(done.output, 300) or f"it passed {done.limit}")
 

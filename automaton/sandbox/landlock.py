@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from automaton.sandbox import seccomp
+from automaton.sandbox import chmod_broker, seccomp
 from automaton.sandbox.backend import LAUNCHER, Launch, View
 
 _TRUNCATION_ABI = 3
@@ -18,21 +18,31 @@ class Landlock:
     """A right that is granted on a folder cannot be taken back inside it."""
     scratch_at: Path | None = None
 
+    def __init__(self, *, trust_signal_scope: bool = True) -> None:
+        self._trust_signal_scope = trust_signal_scope
+
     @contextmanager
     def confine(self, view: View) -> Iterator[Launch]:
         from landlockpy import AccessFS, Ruleset, Scope, abi_version
 
         if (abi := abi_version()) < _TRUNCATION_ABI:
             raise OSError("it needs Linux 6.2 or later, with Landlock enabled")
+        scopes_signals = self._trust_signal_scope and abi >= _SIGNALS_ABI
+        program = seccomp.program(deny_signals=not scopes_signals)
         read_file = AccessFS.READ_FILE | AccessFS.EXECUTE
-        read = read_file | AccessFS.READ_DIR
         write = ~(AccessFS.MAKE_CHAR | AccessFS.MAKE_BLOCK | AccessFS.IOCTL_DEV)
-        with Ruleset(scoped=Scope.SIGNAL | Scope.ABSTRACT_UNIX_SOCKET) as rules:
+        writable = [*view.writable, view.scratch]
+        with (
+            Ruleset(scoped=Scope.SIGNAL if scopes_signals else Scope.NONE) as rules,
+            chmod_broker.serving(writable) as broker,
+        ):
             for path in (*view.readable, Path("/proc")):
-                rules.allow_path(path, read if path.is_dir() else read_file)
-            for path in (*view.writable, view.scratch):
+                rules.allow_path(
+                    path, read_file | AccessFS.READ_DIR if path.is_dir() else read_file
+                )
+            for path in writable:
                 rules.allow_path(path, write)
             for device in filter(Path.exists, map(Path, _DEVICES)):
                 rules.allow_path(device, AccessFS.READ_FILE | AccessFS.WRITE_FILE)
-            program = seccomp.program(deny_signals=abi < _SIGNALS_ABI)
-            yield Launch([*LAUNCHER, f"{rules.fileno()}:{program.hex()}"], [rules.fileno()])
+            confinement = f"{rules.fileno()}:{broker}:{seccomp.number('seccomp')}:{program.hex()}"
+            yield Launch([*LAUNCHER, confinement], [rules.fileno(), broker])

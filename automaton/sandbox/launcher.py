@@ -1,19 +1,20 @@
 """Runs one command and outlives it just long enough to kill whatever it started.
 
-    python -I -S launcher.py RULESET_FD:SECCOMP_HEX|- PROGRAM [ARGUMENT...]
+    python -I -S launcher.py RULESET_FD:BROKER_FD:SECCOMP_NUMBER:FILTER_HEX|- PROGRAM [ARGUMENT...]
 
 The command is killed when standard input closes, which it also does if the runtime dies.
 This starts once for every command, so it imports only what is cheap.
 """
 
+import _socket
 import _thread
 import ctypes
 import os
 import sys
 
 _SIGKILL, _SIGPIPE, _SIGXFSZ = 9, 13, 25
-_PR_SET_SECCOMP, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 22, 36, 38
-_SECCOMP_MODE_FILTER = 2
+_PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 36, 38
+_SECCOMP_SET_MODE_FILTER, _SECCOMP_NEW_LISTENER = 1, 8
 _CAPABILITY_VERSION_3 = 0x20080522
 _LANDLOCK_RESTRICT_SELF = 446
 
@@ -24,28 +25,36 @@ class FilterProgram(ctypes.Structure):
     _fields_ = (("length", ctypes.c_ushort), ("code", ctypes.c_char_p))
 
 
-def call(function: str, *arguments: object) -> None:
+def call(function: str, *arguments: object) -> int:
     wide = (ctypes.c_ulong(value) if isinstance(value, int) else value for value in arguments)
-    if getattr(libc, function)(*wide) != 0:
-        raise OSError(ctypes.get_errno(), f"{function} failed")
+    result: int = getattr(libc, function)(*wide)
+    if result < 0:
+        raise OSError(ctypes.get_errno(), f"{function}({arguments[0]}) failed")
+    return result
 
 
-def restrict(ruleset: int, code: bytes) -> None:
+def restrict(ruleset: int, broker: int, seccomp: int, code: bytes) -> None:
     call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
     # With its capabilities, root could read other processes' environments despite Landlock.
     call("capset", (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION_3, 0), (ctypes.c_uint32 * 6)())
     call("syscall", _LANDLOCK_RESTRICT_SELF, ruleset, 0)
     os.close(ruleset)
-    program = FilterProgram(len(code) // 8, code)
-    call("prctl", _PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, ctypes.byref(program), 0, 0)
+    program = ctypes.byref(FilterProgram(len(code) // 8, code))
+    listener = call("syscall", seccomp, _SECCOMP_SET_MODE_FILTER, _SECCOMP_NEW_LISTENER, program)
+    channel = _socket.socket(fileno=broker)
+    channel.sendmsg(
+        [b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, bytes(ctypes.c_int(listener)))]
+    )
+    channel.close()
+    os.close(listener)
 
 
 def become(command: list[str], confinement: str) -> None:
     try:
         os.setsid()
         if confinement != "-":
-            ruleset, code = confinement.split(":")
-            restrict(int(ruleset), bytes.fromhex(code))
+            ruleset, broker, seccomp, code = confinement.split(":")
+            restrict(int(ruleset), int(broker), int(seccomp), bytes.fromhex(code))
         # Python ignores these two, and the command would inherit that.
         for number in (_SIGPIPE, _SIGXFSZ):
             libc.signal(number, None)

@@ -1,6 +1,7 @@
 """Running one confined command, within limits on time, memory and output."""
 
 import asyncio
+import shutil
 from asyncio.subprocess import PIPE, STDOUT, Process
 from collections.abc import Mapping
 from contextlib import suppress
@@ -14,6 +15,7 @@ from automaton.tasks import first_of
 MAX_OUTPUT_MB = 8
 MAX_PROCESSES = 512
 _MB = 1 << 20
+_KEPT_FREE_MB = 1024
 _CENSUS_SECONDS = 0.5
 _GRACE_SECONDS = 2
 
@@ -52,7 +54,7 @@ async def run(
         limit = await first_of(
             _collect(process, output),
             asyncio.sleep(seconds, f"{seconds:g} seconds"),
-            _census(process.pid, memory_mb),
+            _census(process.pid, memory_mb, cwd),
         )
     finally:
         await _stop(process, launch)
@@ -69,10 +71,13 @@ async def _collect(process: Process, output: bytearray) -> str | None:
     return None
 
 
-async def _census(pid: int, memory_mb: int) -> str:
+async def _census(pid: int, memory_mb: int, folder: Path) -> str:
     """`ulimit` bounds each process. This bounds them together."""
+    kept_free = min(_KEPT_FREE_MB * _MB, shutil.disk_usage(folder).free // 2)
     while True:
         await asyncio.sleep(_CENSUS_SECONDS)
+        if shutil.disk_usage(folder).free < kept_free:
+            return "the disk's free space"
         sizes = await asyncio.to_thread(_resident_sizes, pid)
         if len(sizes) > MAX_PROCESSES:
             return f"{MAX_PROCESSES} processes"

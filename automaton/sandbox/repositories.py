@@ -4,9 +4,10 @@ Git obeys the hooks and configuration of any `.git`, and of any folder with a va
 takes for a bare repository. The agent may neither change one of these nor leave a new one behind.
 """
 
+import math
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,60 +20,101 @@ _CODE_IN_CONFIG = re.compile(r'^\s*(?:hooksPath|fsmonitor|path)\s*=\s*"?([^"#;\n
 
 
 @dataclass(frozen=True)
-class Repository:
-    marker: Path
-    """The `.git` or `HEAD` by which git recognises it."""
-    identity: tuple[int, int, str]
-    """Stays the same when a folder above it is renamed."""
+class Survey:
+    """What git would obey in one shared folder, before a command runs."""
+
+    folder: str
+    identities: dict[str, str]
+    """By path. An identity stays the same when a folder above it is renamed."""
 
     @property
-    def git_dir(self) -> Path:
-        return self.marker if self.marker.name.casefold() == ".git" else self.marker.parent
-
     def guarded(self) -> list[Path]:
-        """Its git directory, and the hooks and settings that it takes from the working tree."""
-        config, tree = self.git_dir / "config", self.git_dir.parent
-        text = config.read_text("utf-8", "replace") if config.is_file() else ""
-        named = (name.strip() for name in _CODE_IN_CONFIG.findall(text))
-        paths = [(base / name).resolve() for name in named for base in (tree, self.git_dir)]
-        paths += [hook.resolve() for hook in self.git_dir.glob("hooks/*") if hook.is_symlink()]
-        # husky's hooks live in `.husky/_`, and run the scripts beside that folder.
-        paths = [path.parent if path.name == "_" else path for path in paths]
-        inside = (path for path in paths if tree in path.parents and path.exists())
-        return [self.git_dir.resolve(), *inside]
-
-    def disarm(self) -> Path:
-        """Rename the marker, so that git ignores the repository and nothing is lost."""
-        harmless = self.marker.with_name(f"{self.marker.name}-untrusted-{os.urandom(3).hex()}")
-        self.marker.parent.chmod(self.marker.parent.stat().st_mode | 0o200)
-        return self.marker.rename(harmless)
+        """What must be read-only. A path that holds the whole folder guards the whole folder."""
+        folder, paths = Path(self.folder), (_obeyed(Path(path)) for path in self.identities)
+        inside = {folder if path in folder.parents else path for path in map(_real, paths)}
+        return sorted(path for path in inside if path.is_relative_to(folder) and path.exists())
 
 
-def within(folder: Path) -> list[Repository]:
+def survey(folder: Path) -> Survey:
     entries = walk(folder, skip=lambda entry: "/.git/" in entry.path)
-    return list(_at(Path(entry.path) for entry in entries if entry.name.casefold() in _MARKERS))
+    below = (Path(entry.path) for entry in entries if entry.name.casefold() in _MARKERS)
+    markers = [marker for marker in (*below, *_above(folder)) if _is_marker(marker)]
+    identities = {}
+    for path in (*markers, *(code for marker in markers for code in _code_named_by(marker))):
+        if folder in path.parents or folder.is_relative_to(_obeyed(path)):
+            with suppress(OSError):
+                link = os.readlink(path) if path.is_symlink() else ""
+                identities[str(path)] = f"{_obeyed(path).lstat().st_ino}:{link}"
+    return Survey(str(folder), identities)
+
+
+def disarm_new(before: Survey, made_by: float = math.inf) -> list[Path]:
+    """Rename what has appeared since a survey, so that git ignores it and nothing is lost.
+
+    After a crash, `made_by` spares whatever the owner has made or restored since.
+    """
+    known, folder, renamed = set(before.identities.values()), Path(before.folder), []
+    # The deepest first, because renaming a folder moves everything in it.
+    for name, identity in sorted(survey(folder).identities.items(), reverse=True):
+        path = Path(name)
+        if identity in known or folder not in path.parents:
+            continue
+        with suppress(FileNotFoundError):
+            if made_by == math.inf or (name not in before.identities and _ctime(path) <= made_by):
+                path.parent.chmod(path.parent.stat().st_mode | 0o200)
+                harmless = path.with_name(f"{path.name}-untrusted-{os.urandom(3).hex()}")
+                renamed.append(path.rename(harmless))
+    return renamed
 
 
 def guards(path: Path) -> bool:
     """Whether writing this file could change or create a repository."""
     if path.name.casefold() in _MARKERS or ".git" in map(str.casefold, path.parts):
         return True
-    above = _at(folder / name for folder in path.parents for name in (".git", "HEAD"))
-    return any(path.is_relative_to(guarded) for found in above for guarded in found.guarded())
+    markers = filter(_is_marker, _above(path))
+    obeyed = (one for marker in markers for one in (_obeyed(marker), *_code_named_by(marker)))
+    return any(map(path.is_relative_to, map(_real, obeyed)))
 
 
-def _at(markers: Iterator[Path]) -> Iterator[Repository]:
-    for marker in markers:
-        with suppress(OSError):
-            is_head = marker.name.casefold() == "head"
-            link = os.readlink(marker) if marker.is_symlink() else ""
-            if not is_head or link.startswith("refs/") or _is_valid_head(marker):
-                stat = (marker.parent if is_head else marker).lstat()
-                yield Repository(marker, (stat.st_dev, stat.st_ino, link))
+def _above(path: Path) -> Iterable[Path]:
+    return (folder / name for folder in path.parents for name in (".git", "HEAD"))
 
 
-def _is_valid_head(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return bool(_VALID_HEAD.match(file.read(256)))
+def _is_marker(path: Path) -> bool:
+    if path.name.casefold() == ".git":
+        return os.path.lexists(path)
+    with suppress(OSError):
+        if path.is_symlink() and os.readlink(path).startswith("refs/"):
+            return True
+        if path.is_file():
+            with path.open("rb") as file:
+                return bool(_VALID_HEAD.match(file.read(256)))
+    return False
+
+
+def _obeyed(path: Path) -> Path:
+    """A `HEAD` stands for the folder that it is in."""
+    return path.parent if path.name.casefold() == "head" else path
+
+
+def _code_named_by(marker: Path) -> Iterator[Path]:
+    """The hooks and settings that a repository takes from its working tree, existing or not."""
+    git_dir = _obeyed(marker)
+    with suppress(OSError):
+        config = git_dir / "config"
+        text = config.read_text("utf-8", "replace") if config.is_file() else ""
+        named = [git_dir.parent / name.strip() for name in _CODE_IN_CONFIG.findall(text)]
+        named += [git_dir / path for path in _CODE_IN_CONFIG.findall(text) if path.startswith("..")]
+        named += [hook for hook in git_dir.glob("hooks/*") if hook.is_symlink()]
+        for path in map(_real, named):
+            if git_dir.parent in path.parents:
+                # husky's hooks live in `.husky/_`, and run the scripts beside that folder.
+                yield path.parent if path.name == "_" else path
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def _ctime(path: Path) -> float:
+    return path.lstat().st_ctime

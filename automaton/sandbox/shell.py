@@ -5,7 +5,6 @@ import shlex
 import shutil
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,12 +12,12 @@ from tempfile import TemporaryDirectory
 from automaton.config import Folder
 from automaton.errors import AutomatonError
 from automaton.home import Home
-from automaton.sandbox import process, repositories, system
+from automaton.sandbox import process, repositories, system, vigil
 from automaton.sandbox.backend import Backend, View
 from automaton.sandbox.bubblewrap import Bubblewrap
 from automaton.sandbox.landlock import Landlock
 from automaton.sandbox.process import Completed
-from automaton.sandbox.repositories import Repository
+from automaton.sandbox.repositories import Survey
 from automaton.sandbox.seatbelt import Seatbelt
 from automaton.sandbox.workspace import Workspace
 from automaton.settings_file import LiveSettings
@@ -39,30 +38,33 @@ class Shell:
     settings: LiveSettings
 
     async def run(self, command: str, seconds: float) -> Completed:
-        in_place = self.workspace.writable_in_place()
-        found = {path: await asyncio.to_thread(repositories.within, path) for path in in_place}
-        writable = [path for path in in_place if self.backend.can_guard or not found[path]]
-        known = [repository for path in writable for repository in found[path]]
+        folders = self.workspace.writable_in_place()
+        surveys = [await asyncio.to_thread(repositories.survey, folder) for folder in folders]
+        # A repository that this sandbox cannot guard, and that has no copy, stays read-only.
+        surveys = [survey for survey in surveys if self.backend.can_guard or not survey.guarded]
+        if not surveys:
+            return await self.run_confined(command, seconds)
+        vigil.begin(self.home, surveys, min(seconds, self.settings.current.sandbox.max_seconds))
         try:
-            done = await self.run_writing_only(writable, known, command, seconds)
+            done = await self.run_confined(command, seconds, surveys)
         finally:
-            disarmed = await asyncio.to_thread(_disarm_new, writable, known) if writable else []
-        notes = (f"\n[A shared folder may not gain a repository. It is now {p}]" for p in disarmed)
-        return replace(done, output=done.output + "".join(notes))
+            disarmed = await asyncio.to_thread(vigil.end, self.home, surveys)
+        note = "\n[A shared folder may not gain a repository or git hooks. This is now {}]"
+        return replace(done, output=done.output + "".join(map(note.format, disarmed)))
 
-    async def run_writing_only(
-        self, writable: Sequence[Path], known: Sequence[Repository], command: str, seconds: float
+    async def run_confined(
+        self, command: str, seconds: float, surveys: Sequence[Survey] = ()
     ) -> Completed:
-        """The workspace is always writable; of the shared folders, only those given."""
+        """The workspace is always writable; of the shared folders, only those surveyed."""
         limits, shared = self.settings.current.sandbox, self.workspace.shared()
+        writable = [Path(survey.folder) for survey in surveys]
         scratch = TemporaryDirectory(
             prefix=_SCRATCH_PREFIX, dir=self.home.run, ignore_cleanup_errors=True
         )
-        guarded = {path for repository in known for path in repository.guarded()}
         view = View(
             readable=[*system.readable(), *(f.path for f in shared if f.path not in writable)],
             writable=[self.workspace.root, *writable],
-            guarded=sorted(path for path in guarded if any(map(path.is_relative_to, writable))),
+            guarded=[path for survey in surveys for path in survey.guarded],
             scratch=Path(scratch.name),
         )
         try:
@@ -140,18 +142,7 @@ async def _probe(shell: Shell) -> str | None:
     """A sandbox passes if a command runs in it and cannot open the database."""
     command = f"ls -d . && ! head -c 0 {shlex.quote(str(shell.home.database))}"
     try:
-        done = await shell.run_writing_only([], [], command, seconds=10)
+        done = await shell.run_confined(command, seconds=10)
     except OSError as error:
         return str(error)
     return None if done.status == 0 else one_line(done.output, 200)
-
-
-def _disarm_new(folders: Sequence[Path], known: Sequence[Repository]) -> list[Path]:
-    identities, disarmed = {repository.identity for repository in known}, []
-    found = (repository for folder in folders for repository in repositories.within(folder))
-    # The deepest first, because disarming a `.git` moves everything in it.
-    for repository in sorted(found, key=lambda repository: repository.marker, reverse=True):
-        if repository.identity not in identities:
-            with suppress(FileNotFoundError):
-                disarmed.append(repository.disarm())
-    return disarmed

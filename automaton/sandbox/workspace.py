@@ -57,6 +57,8 @@ class Workspace:
     @contextmanager
     def open(self, path: str) -> Iterator[BinaryIO]:
         real = self.locate(path, write=False)
+        if real.is_dir():
+            raise PathRefused(f"{path} is a folder. Give the path of a file in it.")
         with _parent_of(real, create=False) as folder:
             flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
             with open(

@@ -7,6 +7,7 @@ from enum import StrEnum
 from automaton import disk
 from automaton.home import Home
 from automaton.store.database import Database, Reader, Transaction
+from automaton.store.wakes import Wake
 
 
 class State(StrEnum):
@@ -21,11 +22,15 @@ class Control:
     state: State
     paused: bool
     stops: int
+    cancelled_wake: int
+
+    def cancels(self, wake: Wake) -> bool:
+        return self.cancelled_wake >= wake.first_of_job
 
 
 async def read(db: Reader) -> Control:
-    ((state, paused, stops),) = await db.rows("SELECT state, paused, stops FROM control")
-    return Control(State(state), bool(paused), stops)
+    (row,) = await db.rows("SELECT * FROM control")
+    return Control(State(row["state"]), bool(row["paused"]), row["stops"], row["cancelled_wake"])
 
 
 async def until(db: Database, condition: Callable[[Control], bool]) -> None:
@@ -40,6 +45,10 @@ async def set_state(tx: Transaction, state: State) -> None:
 
 async def set_paused(tx: Transaction, paused: bool) -> None:
     await tx.execute("UPDATE control SET paused = ?", paused)
+
+
+async def cancel(tx: Transaction, wake: Wake) -> None:
+    await tx.execute("UPDATE control SET cancelled_wake = ?", wake.id)
 
 
 async def request_stop(tx: Transaction) -> None:

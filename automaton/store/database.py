@@ -85,10 +85,11 @@ class Database(Reader):
             with _explained(self._path):
                 return list(await self._connection.execute_fetchall(sql, parameters))
 
-    def require_room(self) -> None:
-        """Call this before paying for something whose result would be too large to record."""
-        if shutil.disk_usage(self._path).free < _ROOM_FOR_A_TURN:
-            raise StorageError(f"Cannot use {self._path}. {_ADVICE[sqlite3.SQLITE_FULL]}")
+    @property
+    def shortage(self) -> str | None:
+        """Check this before paying for a reply: there might be no room to record it."""
+        full = shutil.disk_usage(self._path).free < _ROOM_FOR_A_TURN
+        return f"Cannot use {self._path}. {_ADVICE[sqlite3.SQLITE_FULL]}" if full else None
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Transaction]:

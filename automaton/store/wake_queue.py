@@ -57,8 +57,31 @@ async def get(db: Reader, request_id: int) -> WakeRequest:
     return request
 
 
-async def newest_message_id(db: Reader) -> int:
-    return await db.value("SELECT max(id) FROM wake_queue WHERE origin = ?", Origin.OWNER) or 0
+async def retry(tx: Transaction, origin: Origin, text: str) -> int | None:
+    """Clear the setback of an open request with this text, and return its id."""
+    request_id: int | None = await tx.value(
+        f"UPDATE wake_queue SET setback = NULL WHERE id = (SELECT id FROM {_OPEN}"
+        " AND setback IS NOT NULL AND origin = ? AND text = ?) RETURNING id",
+        origin,
+        text,
+    )
+    return request_id
+
+
+async def drop(tx: Transaction, request_id: int | None) -> bool:
+    """Close one request, or all, that no wake has claimed. Return whether there was any."""
+    sql = f"SELECT id FROM {_OPEN} AND state = 'queued' AND id = coalesce(?, id)"
+    update = f"UPDATE wake_queue SET state = 'failed' WHERE id IN ({sql}) RETURNING id"
+    return bool(await tx.rows(update, request_id))
+
+
+async def has_untried(db: Reader) -> bool:
+    """Whether a request has come since the last setback."""
+    return bool(await db.value(f"SELECT 1 FROM {_OPEN} AND setback IS NULL LIMIT 1"))
+
+
+async def is_for_owner(db: Reader, wake_id: int) -> bool:
+    return any(request.origin is Origin.OWNER for request in await of_wake(db, wake_id))
 
 
 async def count_open(db: Reader) -> int:
@@ -92,28 +115,29 @@ async def recently_closed(db: Reader, origin: Origin, count: int) -> list[WakeRe
     return await _select(db, where, origin, count)
 
 
-async def claim(tx: Transaction, requests: Sequence[WakeRequest], wake_id: int) -> None:
-    for request in requests:
-        sql = "UPDATE wake_queue SET state = 'claimed', wake_id = ?, setback = NULL WHERE id = ?"
-        await tx.execute(sql, wake_id, request.id)
+async def claim(
+    tx: Transaction, requests: Sequence[WakeRequest], wake_id: int
+) -> list[WakeRequest]:
+    """Return those that the owner has not withdrawn in the meantime."""
+    sql = (
+        "UPDATE wake_queue SET state = 'claimed', wake_id = ?, setback = NULL"
+        " WHERE id = ? AND state = 'queued' RETURNING id"
+    )
+    return [request for request in requests if await tx.rows(sql, wake_id, request.id)]
 
 
 async def acknowledge(tx: Transaction, wake_id: int) -> None:
     await tx.execute(
         "UPDATE wake_queue SET state = 'acknowledged', attempts = 0, setback = NULL"
-        " WHERE wake_id = ? AND (state = 'claimed' OR attempts)",
+        " WHERE wake_id = ? AND (state = 'claimed' OR attempts OR setback IS NOT NULL)",
         wake_id,
     )
 
 
-async def count_failure(tx: Transaction, wake_id: int, why: str) -> int:
+async def count_failure(tx: Transaction, wake_id: int) -> int:
     """Return the most failures in a row that any of the wake's requests has now had."""
-    rows = await tx.rows(
-        "UPDATE wake_queue SET attempts = attempts + 1, setback = ? WHERE wake_id = ?"
-        " RETURNING attempts",
-        why,
-        wake_id,
-    )
+    sql = "UPDATE wake_queue SET attempts = attempts + 1 WHERE wake_id = ? RETURNING attempts"
+    rows = await tx.rows(sql, wake_id)
     return max(int(row["attempts"]) for row in rows)
 
 

@@ -15,6 +15,7 @@ class Outcome(StrEnum):
     OUT_OF_BUDGET = "out_of_budget"
     STUCK = "stuck"
     REFUSED = "refused"
+    CANCELLED = "cancelled"
     FAILED = "failed"
 
 

@@ -23,4 +23,4 @@ async def sleep(duration_seconds: NonNegativeFloat, reason: str = "") -> Result:
     """End this wake, and ask for the next one of your own after that long (a minute to a day).
     `reason` is shown to you then. A message wakes you sooner."""
     seconds = pace.clamp(duration_seconds)
-    return Result(reason or "Sleeping.", sleep_seconds=seconds)
+    return Result(f"Sleeping for {seconds:g} seconds. {reason}".strip(), sleep_seconds=seconds)

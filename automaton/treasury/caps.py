@@ -62,8 +62,8 @@ class OverCap(AutomatonError):
 def caps_for(policy: TreasuryPolicy, *, self_directed: bool) -> list[Cap]:
     day, daily = policy.max_inference_daily_cents * CENT, "maxInferenceDailyCents"
     caps = [
-        Cap("monthly cap", "maxInferenceMonthlyCents", policy.monthly_cents * CENT, 31 * DAY),
         Cap("daily cap", daily, day, DAY),
+        Cap("monthly cap", "maxInferenceMonthlyCents", policy.monthly_cents * CENT, 31 * DAY),
     ]
     if self_directed:
         # Half of the day's allowance, spread over the day, so that the owner is never starved.

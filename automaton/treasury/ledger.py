@@ -85,9 +85,9 @@ async def spent_since(db: Reader, kind: Kind, start: float, *, self_only: bool =
     hour = int(start // HOUR) + 1
     total: MicroUsd = await db.value(
         "SELECT (SELECT coalesce(sum(counted), 0) FROM ledger_hours"
-        "        WHERE kind = ? AND hour >= ? AND self_directed >= ?)"
+        "        WHERE kind = ? AND hour >= ? AND (self_directed OR NOT ?))"
         "     + (SELECT coalesce(sum(counted), 0) FROM ledger"
-        "        WHERE kind = ? AND time > ? AND time < ? AND self_directed >= ?)",
+        "        WHERE kind = ? AND time > ? AND time < ? AND (self_directed OR NOT ?))",
         *(kind, hour, self_only),
         *(kind, start, hour * HOUR, self_only),
     )
@@ -100,7 +100,8 @@ async def spent_by_hour(
     """When each hour since `start` ended, and what it cost. Newest first."""
     rows = await db.rows(
         "SELECT hour, sum(counted) FROM ledger_hours"
-        " WHERE kind = ? AND hour >= ? AND self_directed >= ? GROUP BY hour ORDER BY hour DESC",
+        " WHERE kind = ? AND hour >= ? AND (self_directed OR NOT ?)"
+        " GROUP BY hour ORDER BY hour DESC",
         kind,
         int(start // HOUR),
         self_only,

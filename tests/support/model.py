@@ -89,7 +89,7 @@ class _Handler(BaseHTTPRequestHandler):
         raw = self.rfile.read(int(self.headers["Content-Length"]))
         body, server = json.loads(raw), self.server
         server.requests.append(body)
-        server.headers.append(dict(self.headers))
+        server.headers.append({name.lower(): value for name, value in self.headers.items()})
         anthropic = self.path == "/v1/messages"
         if violation := (_anthropic_violation if anthropic else _openai_violation)(body):
             server.violations.append(violation)

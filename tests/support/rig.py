@@ -6,9 +6,8 @@ import time
 from contextlib import asynccontextmanager
 
 from automaton import settings_file
-from automaton.cli import messages
 from automaton.clock import Clock
-from automaton.owner import outbox
+from automaton.owner import messages, outbox
 from automaton.runtime import take_charge
 from automaton.settings_file import LiveSettings
 from automaton.store import journal

@@ -1,21 +1,17 @@
-"""From what the owner typed to a message in the wake queue."""
+"""From what the owner typed, and the files that they named, to the text of a message."""
 
 import os
 import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from uuid import uuid4
 
 import typer
 
 from automaton import disk
 from automaton.cli.console import say
-from automaton.effects import Origin
 from automaton.errors import AutomatonError
 from automaton.home import Home
-from automaton.store import wake_queue
-from automaton.store.database import Database
 from automaton.store.wake_queue import MAX_CHARACTERS
 from automaton.text import well_formed
 
@@ -43,11 +39,6 @@ def with_files(home: Home, text: str, files: Sequence[Path]) -> str:
         return text
     names = [_attach(home, file) for file in files]
     return well_formed(f"{text}\n\nAttached, in your workspace: {', '.join(names)}")
-
-
-async def send(db: Database, text: str) -> int:
-    async with db.transaction() as tx:
-        return await wake_queue.put(tx, f"message:{uuid4()}", Origin.OWNER, text)
 
 
 def _attach(home: Home, file: Path) -> str:

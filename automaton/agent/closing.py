@@ -1,0 +1,100 @@
+"""Closing a wake: its requests, its letter to the owner and the next wake, in one transaction."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from automaton.agent import handover
+from automaton.agent.ending import Ending, Setback
+from automaton.agent.progress import is_advancing, results_in
+from automaton.agent.surroundings import Produce, Surroundings
+from automaton.clock import MINUTE
+from automaton.effects import Origin
+from automaton.mind import pace
+from automaton.owner import outbox
+from automaton.store import journal, wake_queue, wakes
+from automaton.store.database import Database, Transaction
+from automaton.store.events import Noted, Replied, WakeEnded, Woke
+from automaton.store.journal import Entry
+from automaton.store.wake_queue import MAX_ATTEMPTS, Stage
+from automaton.store.wakes import Outcome, Wake
+from automaton.text import one_line
+from automaton.treasury import ledger
+
+MAX_PARTS = 10
+"""The most wakes that one job may take. Without it, a free model could go on for ever."""
+_RETRY_SECONDS = (MINUTE, 10 * MINUTE)
+
+
+@dataclass(frozen=True)
+class Closer:
+    db: Database
+    wake: Wake
+    surroundings: Surroundings
+
+    async def fail(self, why: str) -> Setback:
+        """Leave the wake open, to be resumed where it is, until its attempts run out."""
+        async with self.db.transaction() as tx:
+            attempts = await wake_queue.count_failure(tx, self.wake.id)
+            await journal.append(tx, Noted(f"Attempt {attempts} failed. {why}"), self.wake.id)
+        if attempts < MAX_ATTEMPTS:
+            return Setback(why, self.db.now + _RETRY_SECONDS[attempts - 1])
+        await self.close(Ending(Outcome.FAILED, f"It failed {attempts} times. {why}"))
+        return Setback(why, self.db.now + _RETRY_SECONDS[0])
+
+    async def close(self, ending: Ending) -> None:
+        wake = self.wake
+        job = await journal.of_wakes(self.db, wake.first_of_job, wake.id)
+        if await self._should_continue(ending, job):
+            ending, produce = replace(ending, outcome=Outcome.CONTINUED), Produce()
+        else:
+            produce = await self.surroundings.produce_of(wake, results_in(job))
+        steps = "" if ending.outcome is Outcome.ANSWERED else handover.for_owner(job)
+        summary = "\n\n".join(filter(None, [ending.text, steps, *produce.advice]))
+        turns = sum(entry.wake_id == wake.id and isinstance(entry.event, Replied) for entry in job)
+        async with self.db.transaction() as tx:
+            cost = await ledger.spent_in_wakes(tx, wake.id, wake.id)
+            await wakes.end(tx, wake.id, ending.outcome, summary if turns else "")
+            await journal.append(tx, WakeEnded(ending.outcome, turns, cost, ending.text), wake.id)
+            await self._set_pace(tx, ending, produce)
+            if ending.outcome is Outcome.CONTINUED:
+                await self._open_next_part(tx)
+            else:
+                await self._report(tx, ending, summary, produce)
+
+    async def _should_continue(self, ending: Ending, job: Sequence[Entry]) -> bool:
+        """Only the owner's jobs go on at once. Its own work waits for its next wake."""
+        return (
+            ending.outcome is Outcome.AT_LIMIT
+            and self.wake.part < MAX_PARTS
+            and await wake_queue.is_for_owner(self.db, self.wake.id)
+            and await is_advancing(job, self.wake.id, self.surroundings.changed_since)
+        )
+
+    async def _open_next_part(self, tx: Transaction) -> None:
+        following = await wakes.begin(tx, Origin.OWNER, continuing=self.wake)
+        await wake_queue.hand_over(tx, self.wake.id, following.id)
+        await journal.append(tx, Woke(f"to go on with wake {self.wake.id}"), following.id)
+
+    async def _set_pace(self, tx: Transaction, ending: Ending, produce: Produce) -> None:
+        if self.wake.origin is Origin.SELF and ending.outcome is not Outcome.OUT_OF_BUDGET:
+            fruitful = produce.is_more_than_notes and ending.outcome is not Outcome.STUCK
+            summary = one_line(ending.text, 300)
+            await pace.after_own_wake(tx, fruitful=fruitful, wish=ending.wish, summary=summary)
+        elif ending.wish:
+            await pace.wake_in(tx, ending.wish)
+
+    async def _report(self, tx: Transaction, ending: Ending, text: str, produce: Produce) -> None:
+        wake, answered = self.wake, ending.outcome is Outcome.ANSWERED
+        closed = await wake_queue.close(tx, wake.id, Stage.DONE if answered else Stage.FAILED)
+        asked = [f'"{one_line(r.text, 200)}"' for r in closed if r.origin is Origin.OWNER]
+        if asked and not answered:
+            text = f"It stopped before answering {' and '.join(asked)}. {text}"
+        if asked or produce.advice:
+            kind = outbox.Kind.NO_ANSWER if asked and not answered else outbox.Kind.ANSWER
+            cost = await ledger.spent_in_wakes(tx, wake.first_of_job, wake.id)
+            key = outbox.answer_key(wake.id)
+            await outbox.post(tx, key, kind, text, files=produce.files, micro_usd=cost)
+        elif ending.outcome is Outcome.FAILED:
+            await outbox.alert(tx, f"Its own work could not go on. {ending.text}")
+        if ending.setback:
+            await outbox.alert(tx, ending.text, topic="out of budget")

@@ -1,0 +1,28 @@
+"""The owner's messages: sending one, and taking it back."""
+
+from uuid import uuid4
+
+from automaton.effects import Origin
+from automaton.store import control, wake_queue, wakes
+from automaton.store.database import Database
+
+
+async def send(db: Database, text: str) -> int:
+    """Typing a message again after a setback retries it, so that its job is not done twice."""
+    async with db.transaction() as tx:
+        retried = await wake_queue.retry(tx, Origin.OWNER, text)
+        return retried or await wake_queue.put(tx, f"message:{uuid4()}", Origin.OWNER, text)
+
+
+async def withdraw(db: Database, request_id: int | None = None) -> bool:
+    """Drop one message, or all work, and cancel the wake that has it. Return if there was any."""
+    async with db.transaction() as tx:
+        dropped, wake = await wake_queue.drop(tx, request_id), await wakes.unfinished(tx)
+        if wake and (
+            request_id is None or (await wake_queue.get(tx, request_id)).wake_id == wake.id
+        ):
+            # Acknowledged messages are closed with their wake, instead of being queued again.
+            await wake_queue.acknowledge(tx, wake.id)
+            await control.cancel(tx, wake)
+            return True
+        return dropped
