@@ -87,9 +87,5 @@ def test_the_manual_describes_every_setting_and_no_other():
     keys = list(settings_file.known_keys())
     leaves = {key for key in keys if not any(other.startswith(f"{key}.") for other in keys)}
     expected = {re.sub(r"^models\.\w+\.|^folders\.", "", key) for key in leaves}
-    assert (
-        set(re.findall(r"^\| `([\w.]+)` \|", page, re.M))
-        - {"models.main", "models.cheap", "folders"}
-        - set(re.findall(r"`([A-Z_]+)`", page))
-        == expected
-    )
+    described = set(re.findall(r"^\| `([a-z][\w.]*)` \|", page, re.M))
+    assert described == expected | {"models.main", "models.cheap", "folders"}

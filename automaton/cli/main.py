@@ -1,5 +1,6 @@
 """The entry point. Only the module of the command that was typed is imported."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -50,6 +51,8 @@ def main() -> None:
         print(f"automaton {import_module('importlib.metadata').version('automaton')}")
         return
     arguments = [*_FLAGS.get(first, [first]), *rest]
+    # Imports make many objects and no garbage; collecting among them is a fifth of start-up.
+    gc.set_threshold(50_000)
     try:
         build(arguments[0])(arguments, prog_name="automaton")
     except Exception as error:
@@ -57,6 +60,8 @@ def main() -> None:
             raise
         warn(_explain(error))
         sys.exit(1)
+    finally:
+        gc.freeze()
 
 
 def _explain(error: Exception) -> str:

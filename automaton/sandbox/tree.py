@@ -35,6 +35,8 @@ def changed_since(
         if root.stat().st_ctime >= moment:
             yield root
     for entry in walk(root, skip):
-        with suppress(OSError):
+        try:
             if entry.stat(follow_symlinks=False).st_ctime >= moment:
                 yield Path(entry.path)
+        except OSError:
+            continue

@@ -1,0 +1,137 @@
+"""Time automaton on a fresh home and on a year-old one, against a scripted model on loopback.
+
+scripts/uv run python -m scripts.benchmark
+"""
+
+import sqlite3
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import closing
+from itertools import pairwise
+from pathlib import Path
+
+import psutil
+
+from tests.support.model import ModelServer, Turn, calls, says
+from tests.support.owner import Owner, wait_for
+
+YEAR = 365 * 86_400
+ROUNDS = 7
+IDLE_SECONDS = 20
+
+HISTORY = f"""
+CREATE TEMP TABLE n AS
+    WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1000000)
+    SELECT i, unixepoch() - {YEAR} * (1 - i / 1e6) AS time FROM n;
+INSERT INTO wakes SELECT i / 50, 'owner', 1, time, time, time, 'answered', 'Done.' FROM n
+    WHERE i % 50 = 0;
+INSERT INTO wake_queue (key, time, origin, state, wake_id, text)
+    SELECT id, began, 'owner', 'done', id, 'How are the ferns?' FROM wakes;
+INSERT INTO outbox (key, time, kind, delivered, files, text)
+    SELECT id, began, 'answer', began, '[]', 'Thriving.' FROM wakes;
+INSERT INTO journal (time, wake_id, kind, data)
+    SELECT time, (i + 49) / 50, 'Noted', json_object('text', hex(randomblob(60))) FROM n;
+INSERT INTO ledger (time, kind, state, micro_usd, counterparty, wake_id, self_directed)
+    SELECT time, 'inference', 'settled', 1000, 'model', (i + 49) / 50, 0 FROM n WHERE i % 10 = 0;
+"""
+
+
+def age(owner: Owner) -> None:
+    """A million journal rows, 100,000 ledger entries, 20,000 wakes and 100,000 files."""
+    with closing(sqlite3.connect(owner.home / "state.db")) as db:
+        db.executescript(HISTORY)
+    for number in range(100_000):
+        path = owner.workspace / f"{number % 20}/{number % 5000}/{number}.txt"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+
+
+def median_ms(action: Callable[[], object]) -> float:
+    samples = []
+    for _ in range(ROUNDS):
+        began = time.perf_counter()
+        action()
+        samples.append(time.perf_counter() - began)
+    return 1000 * statistics.median(samples)
+
+
+def between_turns(owner: Owner, model: ModelServer, make: Callable[[int], Turn]) -> float:
+    arrivals: list[float] = []
+    turns = [make(number) for number in range(20)]
+    for turn in turns:
+        turn.before = lambda: arrivals.append(time.perf_counter())
+    model.will(*turns)
+    owner.run("ask", "Work")
+    return 1000 * statistics.median(later - earlier for earlier, later in pairwise(arrivals))
+
+
+def until_request(owner: Owner, model: ModelServer) -> float:
+    """From the commit of a message to the model's receiving it."""
+    samples, arrivals = [], []
+    for _ in range(ROUNDS):
+        model.will(says("Here.", before=lambda: arrivals.append(time.time())))
+        owner.run("ask", "Ping")
+        with closing(sqlite3.connect(owner.home / "state.db")) as db:
+            ((queued,),) = db.execute("SELECT time FROM wake_queue ORDER BY id DESC LIMIT 1")
+        samples.append(arrivals[-1] - queued)
+    return 1000 * statistics.median(samples)
+
+
+def ask_with_command(owner: Owner, model: ModelServer) -> None:
+    model.will(calls("exec", command="date > now.txt"))
+    owner.run("ask", "What time is it?")
+
+
+def measure(owner: Owner, model: ModelServer) -> dict[str, float]:
+    def write(number: int) -> Turn:
+        return calls("write_file", path="draft.txt", content=f"{number} " * 500)
+
+    def command(number: int) -> Turn:
+        return calls("exec", command=f"expr {number} + 1000")
+
+    figures = {
+        f"`{' '.join(words)}`, ms": median_ms(lambda words=words: owner.run(*words))
+        for words in (["status"], ["logs"], ["ledger"], ["ledger", "--json"], ["config", "get"])
+    }
+    figures["`ask` with no daemon, ms"] = median_ms(lambda: owner.run("ask", "Ping"))
+    daemon = psutil.Process(owner.daemon().pid)
+    figures["Daemon before its first wake, MiB"] = daemon.memory_info().rss / 2**20
+    figures["`ask` with a daemon, ms"] = median_ms(lambda: owner.run("ask", "Ping"))
+    figures["The same, running one command, ms"] = median_ms(lambda: ask_with_command(owner, model))
+    figures["Queued message to model request, ms"] = until_request(owner, model)
+    figures["Turn with `write_file`, ms"] = between_turns(owner, model, write)
+    for backend in ("bubblewrap", "landlock"):
+        owner.run("config", "set", "sandbox.backend", backend)
+        if any(tool["name"] == "exec" and tool["enabled"] for tool in owner.json("tools")):
+            figures[f"Turn with `exec` in {backend}, ms"] = between_turns(owner, model, command)
+    wait_for(lambda: owner.json("status")["state"] == "sleeping")
+    before = sum(daemon.cpu_times()[:2])
+    time.sleep(IDLE_SECONDS)
+    figures["CPU per idle minute, ms"] = (
+        (sum(daemon.cpu_times()[:2]) - before) * 60e3 / IDLE_SECONDS
+    )
+    figures["Daemon after wakes, MiB"] = daemon.memory_info().rss / 2**20
+    return figures
+
+
+def in_new_home(*, aged: bool) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as folder, ModelServer() as model:
+        owner = Owner(Path(folder), model)
+        try:
+            owner.run("setup")
+            owner.run("config", "set", "selfDirected", "false")
+            if aged:
+                age(owner)
+            return measure(owner, model)
+        finally:
+            owner.kill_all()
+            model.shutdown()
+
+
+if __name__ == "__main__":
+    fresh, old = in_new_home(aged=False), in_new_home(aged=True)
+    print("| | Fresh home | Year-old home |\n|---|--:|--:|")
+    for name, figure in fresh.items():
+        print(f"| {name} | {figure:,.0f} | {old[name]:,.0f} |")
