@@ -71,7 +71,7 @@ class Price(Section):
 class Route(Section):
     """One way to reach one model."""
 
-    provider: Provider
+    provider: Annotated[Provider, BeforeValidator(lambda name: str(name).strip().lower())]
     model: Annotated[str, Field(min_length=1)]
     base_url: Annotated[str, AfterValidator(http_url)] | None = None
     api_key_env: Annotated[str, AfterValidator(_variable)] | None = None

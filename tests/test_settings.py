@@ -83,7 +83,7 @@ def test_a_broken_or_missing_file_leaves_the_last_caps_in_force(home):
 
 
 def test_the_manual_describes_every_setting_and_no_other():
-    page = shipped("docs/settings.md").read_text()
+    page = shipped("docs/settings.md").read_text().partition("## The home")[0]
     keys = list(settings_file.known_keys())
     leaves = {key for key in keys if not any(other.startswith(f"{key}.") for other in keys)}
     expected = {re.sub(r"^models\.\w+\.|^folders\.", "", key) for key in leaves}

@@ -1,6 +1,7 @@
 """The entry point. Only the module of the command that was typed is imported."""
 
 import gc
+import io
 import os
 import sys
 from importlib import import_module
@@ -46,6 +47,8 @@ def build(command: str | None = None) -> typer.Typer:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     first, *rest = sys.argv[1:] or ["--help"]
     if first in ("--version", "-v"):
         print(f"automaton {import_module('importlib.metadata').version('automaton')}")
