@@ -3,13 +3,14 @@
 import asyncio
 import signal
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Annotated
 
 import typer
-from watchfiles import awatch
+from watchfiles import watch
 
 from automaton import disk
 from automaton.cli import account
@@ -57,13 +58,13 @@ async def _supervise(home: Home, db: Database, settings: LiveSettings, *, once: 
     if switches.paused:
         say("It is paused, and does nothing until `automaton resume`.")
     follower = account.Follower(db, await journal.position(db), account.show)
+    watchers = [] if once else [_reload_on_hangup(db, settings), _ring_on_edits(home, db)]
     try:
         await first_of(
             _work(home, db, settings, once=once),
             until_signalled(0),
             _until_told_to_stop(db, switches.stops),
-            _reload_on_hangup(db, settings),
-            _ring_on_edits(home, db),
+            *watchers,
             follower.accompany(),
         )
     finally:
@@ -102,17 +103,24 @@ async def _reload_on_hangup(db: Database, settings: LiveSettings) -> None:
 
 async def _ring_on_edits(home: Home, db: Database) -> None:
     """Commands ring for themselves. This is for settings that the owner edits by hand."""
-    names = {home.settings.name, home.api_keys.name}
-    try:
-        async for _ in awatch(
-            home.root,
-            watch_filter=lambda _, path: path.rpartition("/")[2] in names,
-            recursive=False,
-            step=250,
+    names, stop = {home.settings.name, home.api_keys.name}, threading.Event()
+
+    def is_settings(change: object, path: str) -> bool:
+        return path.rpartition("/")[2] in names
+
+    def ring() -> None:
+        for _ in watch(
+            home.root, watch_filter=is_settings, recursive=False, step=250, stop_event=stop
         ):
             db.doorbell.ring()
+
+    # Not `awatch`: once cancelled, it can take five seconds to let go.
+    try:
+        await asyncio.to_thread(ring)
     except OSError as error:
         warn(f"Cannot watch {home.settings} ({error}). After editing it by hand, send SIGHUP.")
+    finally:
+        stop.set()
     await asyncio.Future()
 
 
