@@ -77,7 +77,7 @@ class Loop:
                 raise
             await self._brief(min(request.size // 8, _HANDOVER_CHARACTERS))
             return None
-        async with self.db.transaction() as tx:
+        async with self.db.transaction(sync=False) as tx:
             await self.transcript.append(tx, Replied(reply))
             await wake_queue.acknowledge(tx, self.wake.id)
         assert self.transcript.turn

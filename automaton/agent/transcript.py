@@ -52,7 +52,7 @@ class Transcript:
         return text.strip()
 
     async def record(self, event: Event) -> None:
-        async with self._db.transaction() as tx:
+        async with self._db.transaction(sync=isinstance(event, CallBegan)) as tx:
             await self.append(tx, event)
 
     async def append(self, tx: Transaction, event: Event) -> None:

@@ -64,7 +64,7 @@ class Metered:
                 error.args = (f"{error} {about_usd(cost)} stays counted, in case it was billed.",)
             raise
         finally:
-            async with self.db.transaction() as tx:
+            async with self.db.transaction(sync=False) as tx:
                 await ledger.conclude(tx, reservation, state, cost)
 
     def _charge(self, reply: Reply, now: float) -> MicroUsd | None:

@@ -92,13 +92,18 @@ class Database(Reader):
         return f"Cannot use {self._path}. {_ADVICE[sqlite3.SQLITE_FULL]}" if full else None
 
     @asynccontextmanager
-    async def transaction(self) -> AsyncIterator[Transaction]:
-        """Commit durably and ring the doorbell, or change nothing."""
+    async def transaction(self, *, sync: bool = True) -> AsyncIterator[Transaction]:
+        """Commit and ring the doorbell, or change nothing.
+
+        Any commit survives a kill. One that is not synced survives a power cut only once a later
+        one is, so leave `sync` on for whatever permits an effect: an intent, or a reservation.
+        """
+        begin = f"PRAGMA synchronous = {'FULL' if sync else 'NORMAL'}; BEGIN IMMEDIATE"
         async with self._turn:
             tx = Transaction(self._connection, self.now)
             with _explained(self._path):
                 try:
-                    await tx.execute("BEGIN IMMEDIATE")
+                    await self._connection.executescript(begin)
                     # A newer automaton may have migrated the file since this one opened it.
                     if (version := await tx.value("PRAGMA user_version")) != self._version:
                         raise too_new(self._path, version, self._version)
@@ -118,7 +123,7 @@ async def open_database(home: Home, clock: Clock) -> AsyncIterator[Database]:
         version = migrate(home)
         async with aiosqlite.connect(home.database, isolation_level=None, timeout=10) as connection:
             connection.row_factory = Row
-            await connection.executescript("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
+            await connection.executescript("PRAGMA foreign_keys = ON")
             yield Database(connection, home, clock, version)
 
 
