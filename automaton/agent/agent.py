@@ -37,6 +37,7 @@ class Agent:
             return wake
         due = await pace.next_wake(self.db)
         own_time = background and self.settings.current.self_directed and due <= self.db.now
+        # Look before opening a transaction: even an empty commit rings, and would wake us again.
         if not (own_time or await wake_queue.waiting(self.db, Origin.OWNER)):
             return None
         async with self.db.transaction() as tx:

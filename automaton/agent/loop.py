@@ -93,7 +93,7 @@ class Loop:
             raise StorageError(why)
         settings = self.settings.current
         tier = caps.tier(settings.treasury_policy, await caps.spent_today(self.db))
-        role = Role.MAIN if tier is caps.Tier.NORMAL else Role.CHEAP
+        role = Role.for_tier(tier)
         messages = tuple(self.transcript.messages)
         return Request(self.head, messages, settings.max_tokens_per_turn, role, self._spender)
 

@@ -114,7 +114,7 @@ async def _ring_on_edits(home: Home, db: Database) -> None:
         ):
             db.doorbell.ring()
 
-    # Not `awatch`: once cancelled, it can take five seconds to let go.
+    # Not `awatch`: once cancelled, it takes seconds to let go.
     try:
         await asyncio.to_thread(ring)
     except OSError as error:

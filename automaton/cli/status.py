@@ -51,7 +51,7 @@ async def _gather(home: Home, db: Database) -> tuple[dict[str, Any], str]:
     settings, policy = snapshot.settings, snapshot.settings.treasury_policy
     switches, spent = await control.read(db), await caps.spent_today(db)
     tier, due = caps.tier(policy, spent), max(await pace.next_wake(db), db.now)
-    models = endpoints(snapshot, Role.MAIN if tier is caps.Tier.NORMAL else Role.CHEAP)
+    models = endpoints(snapshot, Role.for_tier(tier))
     lost_key = None if home.wallet.exists() else f"{home.wallet} is missing. Restore your backup."
     facts = {
         "name": settings.name,

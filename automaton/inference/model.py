@@ -11,6 +11,7 @@ from typing import Protocol
 
 from automaton.conversation import Head, Message, Reply, Text, Thought, ToolCall, ToolResult
 from automaton.errors import AutomatonError
+from automaton.treasury.caps import Tier
 from automaton.treasury.ledger import Spender
 
 _HIDDEN_TOKENS = 1_000
@@ -21,6 +22,10 @@ _TOKENS_PER_BLOCK = 40
 class Role(StrEnum):
     MAIN = "main"
     CHEAP = "cheap"
+
+    @staticmethod
+    def for_tier(tier: Tier) -> "Role":
+        return Role.MAIN if tier is Tier.NORMAL else Role.CHEAP
 
 
 @dataclass(frozen=True)

@@ -103,8 +103,9 @@ def _code_named_by(marker: Path) -> Iterator[Path]:
     with suppress(OSError):
         config = git_dir / "config"
         text = config.read_text("utf-8", "replace") if config.is_file() else ""
-        named = [git_dir.parent / name.strip() for name in _CODE_IN_CONFIG.findall(text)]
-        named += [git_dir / path for path in _CODE_IN_CONFIG.findall(text) if path.startswith("..")]
+        values = [value.strip() for value in _CODE_IN_CONFIG.findall(text)]
+        named = [git_dir.parent / value for value in values]
+        named += [git_dir / value for value in values if value.startswith("..")]
         named += [hook for hook in git_dir.glob("hooks/*") if hook.is_symlink()]
         for path in map(_real, named):
             if git_dir.parent in path.parents:
