@@ -174,3 +174,4 @@ async def test_cancelling_ends_the_job_and_drops_what_waits(rig, model):
     assert not await messages.withdraw(rig.db)
     assert (await rig.ask("What time is it?")).text == "Done."
     assert model.brief().count("Your owner says") == 1
+    assert "And the backups" not in model.brief()

@@ -110,8 +110,11 @@ async def of_wake(db: Reader, wake_id: int) -> list[WakeRequest]:
 
 
 async def recently_closed(db: Reader, origin: Origin, count: int) -> list[WakeRequest]:
-    """Newest first."""
-    where = "wake_queue WHERE origin = ? AND state IN ('done', 'failed') ORDER BY id DESC LIMIT ?"
+    """Newest first. One that was dropped before any wake had it was never said."""
+    where = (
+        "wake_queue INDEXED BY wake_queue_by_origin WHERE origin = ?"
+        " AND state IN ('done', 'failed') AND wake_id IS NOT NULL ORDER BY id DESC LIMIT ?"
+    )
     return await _select(db, where, origin, count)
 
 
