@@ -60,6 +60,18 @@ def locked(path: Path, *, wait: bool = True, shared: bool = False) -> Iterator[b
         yield held
 
 
+def stamps(*paths: Path) -> list[tuple[int, int, int] | None]:
+    """Changes whenever one of the files does."""
+    found: list[tuple[int, int, int] | None] = []
+    for path in paths:
+        try:
+            file = os.stat(path)
+            found.append((file.st_ino, file.st_size, file.st_ctime_ns))
+        except OSError:
+            found.append(None)
+    return found
+
+
 def read_text(path: Path) -> str:
     """Read a file that the owner writes by hand. A missing one is empty."""
     try:

@@ -10,6 +10,7 @@ class Home:
         self.root = root = root.expanduser().resolve()
         self.settings = root / "automaton.json"
         self.api_keys = root / "api-keys.json"
+        self.secrets = root / "secrets.json"
         self.wallet = root / "wallet.json"
         self.database = root / "state.db"
         self.constitution = root / "constitution.md"

@@ -72,11 +72,8 @@ class LiveSettings:
         given = {name: value for name, value in self._environment.items() if value}
         return Snapshot(load(self._home), given | saved)
 
-    def _stat(self) -> list[tuple[int, int, int]]:
-        files = [
-            path.stat() for path in (self._home.settings, self._home.api_keys) if path.exists()
-        ]
-        return [(file.st_ino, file.st_size, file.st_ctime_ns) for file in files]
+    def _stat(self) -> object:
+        return disk.stamps(self._home.settings, self._home.api_keys)
 
 
 def load(home: Home) -> Settings:

@@ -8,7 +8,7 @@ from automaton.sandbox.workspace import Workspace
 from automaton.store.database import open_database
 from tests.support.model import ModelServer
 from tests.support.owner import Owner
-from tests.support.rig import DrivenClock, Rig
+from tests.support.rig import API_KEY, DrivenClock, Rig
 
 settings.register_profile(
     "seeded",
@@ -44,7 +44,7 @@ def home(tmp_path, monkeypatch):
 
 @pytest.fixture
 async def db(home):
-    async with open_database(home, DrivenClock()) as db:
+    async with open_database(home, DrivenClock(), {"ANTHROPIC_API_KEY": API_KEY}) as db:
         await first_run.furnish(home, db)
         yield db
 

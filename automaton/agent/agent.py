@@ -65,9 +65,8 @@ class Agent:
             raise
         except Exception as error:
             # Even a bug uses up attempts, so that no message can wedge an unattended agent.
-            return await closer.fail(
-                str(error) if isinstance(error, AutomatonError) else repr(error)
-            )
+            why = str(error) if isinstance(error, AutomatonError) else repr(error)
+            return await closer.fail(self.db.redact(why))
         return ending.setback
 
     async def _pursue(self, wake: Wake, surroundings: Surroundings, toolbox: Toolbox) -> Ending:
@@ -79,7 +78,7 @@ class Agent:
         dispatcher = Dispatcher(
             toolbox, standard_gate(workspace), workspace, transcript, wake.origin
         )
-        head = build_head(surroundings.home, self.settings.current, toolbox)
+        head = self.db.redact.within(build_head(surroundings.home, self.settings.current, toolbox))
         return await Loop(
             self.db, self.settings, self.model, wake, head, transcript, dispatcher, surroundings
         ).run()

@@ -56,8 +56,7 @@ class Transcript:
             await self.append(tx, event)
 
     async def append(self, tx: Transaction, event: Event) -> None:
-        await journal.append(tx, event, self.wake_id)
-        self._apply(event)
+        self._apply(await journal.append(tx, event, self.wake_id))
 
     def _apply(self, event: Event) -> None:
         match event:

@@ -20,6 +20,7 @@ _MODULES = {
     "switches": ("pause", "resume", "cancel", "stop"),
     "config": ("config",),
     "folders": ("folders",),
+    "secrets": ("secrets",),
     "tools": ("tools",),
 }
 _FLAGS = {

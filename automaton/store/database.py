@@ -1,10 +1,11 @@
 """One connection to `state.db`, shared by the tasks of a process, one at a time."""
 
 import asyncio
+import os
 import shutil
 import sqlite3
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,8 +15,10 @@ import aiosqlite
 from automaton.clock import Clock
 from automaton.errors import StorageError
 from automaton.home import Home
+from automaton.redaction import Redactor
 from automaton.store.doorbell import Doorbell
 from automaton.store.migrations import migrate, too_new
+from automaton.vault import Vault
 
 Row = sqlite3.Row
 
@@ -48,9 +51,13 @@ class Reader(ABC):
 
 
 class Transaction(Reader):
-    """A function that writes takes one of these, so that its caller decides what is atomic."""
+    """A function that writes takes one of these, so that its caller decides what is atomic.
 
-    def __init__(self, connection: aiosqlite.Connection, now: float) -> None:
+    Every string is redacted on its way in, so that no table can come to hold a secret.
+    """
+
+    def __init__(self, connection: aiosqlite.Connection, now: float, redact: Redactor) -> None:
+        self.redact = redact
         self._connection = connection
         self._now = now
 
@@ -59,7 +66,7 @@ class Transaction(Reader):
         return self._now
 
     async def rows(self, sql: str, *parameters: object) -> list[Row]:
-        return list(await self._connection.execute_fetchall(sql, parameters))
+        return list(await self._connection.execute_fetchall(sql, self.redact.within(parameters)))
 
     async def execute(self, sql: str, *parameters: object) -> None:
         await self.rows(sql, *parameters)
@@ -67,11 +74,12 @@ class Transaction(Reader):
 
 class Database(Reader):
     def __init__(
-        self, connection: aiosqlite.Connection, home: Home, clock: Clock, version: int
+        self, connection: aiosqlite.Connection, home: Home, clock: Clock, vault: Vault, version: int
     ) -> None:
         self.clock = clock
         self.doorbell = Doorbell(home.run)
         self._path = home.database
+        self._vault = vault
         self._connection = connection
         self._version = version
         self._turn = asyncio.Lock()
@@ -84,6 +92,10 @@ class Database(Reader):
         async with self._turn:
             with _explained(self._path):
                 return list(await self._connection.execute_fetchall(sql, parameters))
+
+    @property
+    def redact(self) -> Redactor:
+        return self._vault.redactor
 
     @property
     def shortage(self) -> str | None:
@@ -100,7 +112,7 @@ class Database(Reader):
         """
         begin = f"PRAGMA synchronous = {'FULL' if sync else 'NORMAL'}; BEGIN IMMEDIATE"
         async with self._turn:
-            tx = Transaction(self._connection, self.now)
+            tx = Transaction(self._connection, self.now, self.redact)
             with _explained(self._path):
                 try:
                     await self._connection.executescript(begin)
@@ -118,13 +130,15 @@ class Database(Reader):
 
 
 @asynccontextmanager
-async def open_database(home: Home, clock: Clock) -> AsyncIterator[Database]:
+async def open_database(
+    home: Home, clock: Clock, environment: Mapping[str, str] = os.environ
+) -> AsyncIterator[Database]:
     with _explained(home.database):
         version = migrate(home)
         async with aiosqlite.connect(home.database, isolation_level=None, timeout=10) as connection:
             connection.row_factory = Row
             await connection.executescript("PRAGMA foreign_keys = ON")
-            yield Database(connection, home, clock, version)
+            yield Database(connection, home, clock, Vault(home, environment), version)
 
 
 @contextmanager

@@ -20,15 +20,17 @@ class Entry:
     event: Event
 
 
-async def append(tx: Transaction, event: Event, wake_id: int | None = None) -> None:
-    kind = type(event).__name__
+async def append(tx: Transaction, event: Event, wake_id: int | None = None) -> Event:
+    """Return the event as it was stored. It is redacted field by field, to keep its JSON valid."""
+    kind, event = type(event).__name__, tx.redact.within(event)
     await tx.execute(
-        "INSERT INTO journal (time, wake_id, kind, data) VALUES (?, ?, ?, ?)",
+        "INSERT INTO journal (time, wake_id, kind, data) VALUES (?, ?, ?, CAST(? AS TEXT))",
         tx.now,
         wake_id,
         kind,
-        _codec(kind).dump_json(event).decode(),
+        _codec(kind).dump_json(event),
     )
+    return event
 
 
 async def note(db: Database, text: str, wake_id: int | None = None) -> None:

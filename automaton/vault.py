@@ -1,0 +1,97 @@
+"""The home's secrets: which to keep out of all text, and which to add to requests for a host."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field
+
+from automaton import disk, settings_file
+from automaton.home import Home
+from automaton.redaction import Redactor
+from automaton.settings_file import SettingsError
+
+_PASSWORD = re.compile(r"AUTOMATON_\w*PASSWORD")
+_PLACEHOLDER = re.compile(r"[A-Za-z_-]{,19}")
+"""Local servers are given words such as `not-needed` for a key, and words must stay readable."""
+
+
+@dataclass(frozen=True)
+class BoundKey:
+    host: str
+    header: str
+    value: str = field(repr=False)
+
+
+class Vault:
+    def __init__(self, home: Home, environment: Mapping[str, str]) -> None:
+        self._home = home
+        self._environment = environment
+        self._redactor = Redactor()
+        self._stamps: object = None
+
+    @property
+    def redactor(self) -> Redactor:
+        """It forgets nothing, so a key that has just been replaced stays hidden too."""
+        home = self._home
+        stamps = disk.stamps(home.wallet, home.api_keys, home.secrets, home.settings)
+        if stamps != self._stamps:
+            self._stamps = stamps
+            for source in (self._wallet_key, self._passwords, self._model_keys, self._host_keys):
+                # Whoever needs a broken file reports it. It must not stop a `pause`.
+                with suppress(SettingsError):
+                    for name, secret in source():
+                        self._redactor.learn(name, secret)
+        return self._redactor
+
+    def _wallet_key(self) -> Iterator[tuple[str, str]]:
+        key = settings_file.read(self._home.wallet).get("privateKey", "")
+        yield "wallet key", str(key).removeprefix("0x")
+
+    def _passwords(self) -> Iterator[tuple[str, str]]:
+        return (pair for pair in self._environment.items() if _PASSWORD.fullmatch(pair[0]))
+
+    def _model_keys(self) -> Iterator[tuple[str, str]]:
+        routes = ""
+        with suppress(OSError):
+            routes = self._home.settings.read_text("utf-8", "replace")
+        named = re.findall(r'"apiKeyEnv"\s*:\s*"\s*(\w+)', routes)
+        for name, value in self._environment.items():
+            if name.endswith("_API_KEY") or name in named:
+                yield from _unless_placeholder(name, value)
+        for name, saved in settings_file.read(self._home.api_keys).items():
+            yield from _unless_placeholder(name, str(saved))
+
+    def _host_keys(self) -> Iterator[tuple[str, str]]:
+        return ((name, credential_in(key.value)) for name, key in bound_keys(self._home).items())
+
+
+def credential_in(header_value: str) -> str:
+    """What follows a scheme such as `Bearer`."""
+    return re.sub(r"^[A-Za-z-]+ +", "", header_value)
+
+
+def bound_keys(home: Home) -> dict[str, BoundKey]:
+    try:
+        return {
+            name: BoundKey(*(str(entry[part]) for part in ("host", "header", "value")))
+            for name, entry in settings_file.read(home.secrets).items()
+        }
+    except (KeyError, TypeError):
+        raise SettingsError(
+            f"Each entry of {home.secrets} should have a host, a header and a value. "
+            "Mend it, or move it away and use `automaton secrets set`."
+        ) from None
+
+
+@contextmanager
+def editing(home: Home) -> Iterator[dict[str, BoundKey]]:
+    home.make()
+    with disk.locked(home.lock("secrets")):
+        keys = bound_keys(home)
+        yield keys
+        settings_file.write(home.secrets, {name: asdict(key) for name, key in keys.items()})
+
+
+def _unless_placeholder(name: str, value: str) -> Iterator[tuple[str, str]]:
+    if not _PLACEHOLDER.fullmatch(value := value.strip()):
+        yield name, value
