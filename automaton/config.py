@@ -9,6 +9,8 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
+from automaton import hosts
+
 DEFAULT_GOAL = (
     "Be useful to your owner: advance what their compass points at, and spend nothing on busywork."
 )
@@ -38,6 +40,10 @@ def _absolute(path: Path) -> Path:
     return path.expanduser()
 
 
+def _site_or_every(value: str) -> str:
+    return value if value == hosts.EVERY_PUBLIC_HOST else hosts.site_of(value)
+
+
 def http_url(value: str) -> str:
     url = urlsplit(value)
     if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
@@ -47,6 +53,8 @@ def http_url(value: str) -> str:
 
 Whole = Annotated[int, BeforeValidator(_not_boolean), Field(ge=0, le=10**9)]
 UsdPerMillionTokens = Annotated[Decimal, Field(ge=0, le=10**6)]
+Wallet = Annotated[str, AfterValidator(_address)]
+Lowercase = BeforeValidator(lambda name: str(name).strip().lower())
 Provider = Literal["anthropic", "openai"]
 
 
@@ -71,7 +79,7 @@ class Price(Section):
 class Route(Section):
     """One way to reach one model."""
 
-    provider: Annotated[Provider, BeforeValidator(lambda name: str(name).strip().lower())]
+    provider: Annotated[Provider, Lowercase]
     model: Annotated[str, Field(min_length=1)]
     base_url: Annotated[str, AfterValidator(http_url)] | None = None
     api_key_env: Annotated[str, AfterValidator(_variable)] | None = None
@@ -88,6 +96,17 @@ class TreasuryPolicy(Section):
     max_wake_cents: Whole = 100
     max_inference_daily_cents: Whole = 300
     max_inference_monthly_cents: Whole | None = None
+    x402_allowed_domains: tuple[Annotated[str, AfterValidator(hosts.site_of)], ...] = Field(
+        (), alias="x402AllowedDomains"
+    )
+    max_x402_payment_cents: Whole = 100
+    max_x402_daily_cents: Whole = 200
+    allowed_payees: tuple[Wallet, ...] = ()
+    require_confirmation_above_cents: Whole = 500
+    max_single_transfer_cents: Whole = 1000
+    max_hourly_transfer_cents: Whole = 2000
+    max_daily_transfer_cents: Whole = 5000
+    max_transfers_per_turn: Whole = 2
 
     @property
     def monthly_cents(self) -> int:
@@ -101,6 +120,14 @@ class SandboxSettings(Section):
     memory_mb: Annotated[Whole, Field(ge=64)] = 4096
 
 
+class WebSettings(Section):
+    allowed_hosts: tuple[Annotated[str, AfterValidator(_site_or_every)], ...] = ()
+    max_mb: Annotated[Whole, Field(ge=1, le=500)] = 25
+    max_seconds: Annotated[Whole, Field(ge=1)] = 30
+    search: Annotated[Literal["keyless", "searxng", "brave", "off"], Lowercase] = "keyless"
+    search_url: Annotated[str, AfterValidator(http_url)] | None = None
+
+
 class Folder(Section):
     path: Annotated[Path, AfterValidator(_absolute)]
     read_only: bool = False
@@ -109,11 +136,12 @@ class Folder(Section):
 class Settings(Section):
     name: Annotated[str, Field(min_length=1, max_length=80)] = "Automaton"
     genesis_prompt: Annotated[str, Field(min_length=1)] = DEFAULT_GOAL
-    creator_address: Annotated[str, AfterValidator(_address)] | None = None
+    creator_address: Wallet | None = None
     models: Models = Field(default_factory=Models)
     self_directed: bool = True
     max_turns_per_cycle: Annotated[Whole, Field(ge=1)] = 40
     max_tokens_per_turn: Annotated[Whole, Field(ge=16)] = 8192
     treasury_policy: TreasuryPolicy = Field(default_factory=TreasuryPolicy)
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
+    web: WebSettings = Field(default_factory=WebSettings)
     folders: tuple[Folder, ...] = ()

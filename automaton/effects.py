@@ -1,10 +1,8 @@
 """The words in which tools describe themselves and policy judges them."""
 
-from enum import StrEnum
-from typing import NewType
-
-WorkspacePath = NewType("WorkspacePath", str)
-"""A tool argument that names a file. The gate checks it before the tool runs."""
+from dataclasses import dataclass
+from enum import Enum, StrEnum, auto
+from typing import Annotated
 
 
 class Origin(StrEnum):
@@ -15,6 +13,10 @@ class Origin(StrEnum):
     PEER = "peer"
     EXTERNAL = "external"
 
+    @property
+    def is_trusted(self) -> bool:
+        return self in (Origin.OWNER, Origin.SELF)
+
 
 class Effect(StrEnum):
     """What a tool does to the world."""
@@ -24,8 +26,43 @@ class Effect(StrEnum):
     READ = "read"
     WRITE = "write"
     EXECUTE = "execute"
+    FETCH = "fetch"
+    BUY = "buy"
+    TRANSFER = "transfer"
+    CHANGE_SELF = "change_self"
+    ONE_WAY = "one_way"
+
+    @property
+    def reads(self) -> bool:
+        return self in (Effect.READ, Effect.FETCH)
+
+    @property
+    def only_speaks(self) -> bool:
+        return self in (Effect.NONE, Effect.NOTIFY)
 
 
 class Risk(StrEnum):
     SAFE = "safe"
     CAUTION = "caution"
+    DANGEROUS = "dangerous"
+
+
+@dataclass(frozen=True)
+class Rate:
+    calls: int
+    seconds: float
+
+
+class Names(Enum):
+    """What a tool's argument stands for. Policy goes by this, never by the tool's name."""
+
+    PATH = auto()
+    URL = auto()
+    COMMAND = auto()
+    PAYEE = auto()
+    MICRO_USD = auto()
+
+
+WorkspacePath = Annotated[str, Names.PATH]
+Url = Annotated[str, Names.URL]
+Command = Annotated[str, Names.COMMAND]

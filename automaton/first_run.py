@@ -1,6 +1,7 @@
 """Making a home. Doing it again adds what is missing and changes nothing that is there."""
 
 from automaton import settings_file
+from automaton.channels import files
 from automaton.home import Home
 from automaton.mind import compass, soul
 from automaton.policy import constitution
@@ -22,5 +23,6 @@ async def furnish(home: Home, db: Database) -> str:
             document |= {"name": settings.name, "genesisPrompt": settings.genesis_prompt}
     soul.install(home, settings, address, db.now)
     compass.install(home)
-    constitution.install(home)
+    files.install(home)
+    await constitution.install(db, home)
     return address

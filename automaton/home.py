@@ -17,6 +17,10 @@ class Home:
         self.soul = root / "SOUL.md"
         self.compass = compass.expanduser().resolve() if compass else root / "compass.md"
         self.workspace = root / "workspace"
+        self.interaction = root / "human_interaction"
+        self.pending_decisions = self.interaction / "pending_decisions.md"
+        self.responses = self.interaction / "human_responses.md"
+        self.conversation_log = self.interaction / "conversation_log.md"
         self.backups = root / "backups"
         self.run = root / "run"
         """Locks and doorbells, which mean nothing once their processes are gone."""
@@ -29,7 +33,7 @@ class Home:
 
     def make(self) -> None:
         """Create the folders that are missing, and close the home to other users."""
-        for folder in (self.root, self.workspace, self.run):
+        for folder in (self.root, self.workspace, self.interaction, self.run):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.root.chmod(0o700)
         # The agent can take its own rights away, and would then be unable to ask for them back.

@@ -3,51 +3,51 @@
 import asyncio
 import logging
 import math
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import replace
 
 from automaton import disk
+from automaton.agent import approvals
 from automaton.agent.agent import Agent
 from automaton.agent.ending import Setback
-from automaton.agent.surroundings import Surroundings
-from automaton.clock import HOUR
+from automaton.channels import files
+from automaton.clock import DAY, HOUR
+from automaton.equipment import Equipment
 from automaton.errors import StorageError
 from automaton.home import Home
 from automaton.inference.endpoints import unready
 from automaton.inference.model import Model
 from automaton.inference.router import Router
 from automaton.mind import pace
-from automaton.owner import outbox
-from automaton.owner.outbox import Mailbox
+from automaton.owner import decisions, outbox
+from automaton.policy import constitution
 from automaton.sandbox import vigil
-from automaton.sandbox.shell import NoSandbox, Shell, clear_scratch, find_shell
-from automaton.sandbox.workspace import Workspace
+from automaton.sandbox.shell import clear_scratch
 from automaton.settings_file import LiveSettings
 from automaton.store import ballast, control, journal, wake_queue
 from automaton.store.control import State
 from automaton.store.database import Database
 from automaton.store.wakes import Wake
 from automaton.tasks import first_of
+from automaton.tools.base import Tool
 from automaton.tools.catalogue import BUILT_IN
-from automaton.tools.toolbox import Toolbox
 from automaton.treasury import ledger
 from automaton.wallet import key
+from automaton.web.client import Client, Resolver
 
 log = logging.getLogger(__name__)
 
 _STORAGE_RETRY_SECONDS = 10
+_FILES_LAG_SECONDS = 0.2
 
 
 class Runtime:
-    def __init__(self, home: Home, db: Database, settings: LiveSettings, model: Model) -> None:
-        self._home = home
-        self._db = db
-        self._settings = settings
-        self._agent = Agent(db, settings, model)
-        self._snapshot = settings.snapshot
-        self._shell: Shell | NoSandbox | None = None
-        self._reported_problem: str | None = None
+    def __init__(self, equipment: Equipment, model: Model) -> None:
+        self._equipment = equipment
+        self._home, self._db, self._settings = equipment.home, equipment.db, equipment.settings
+        self._agent = Agent(self._db, self._settings, model)
+        self._snapshot = self._settings.snapshot
+        self._reported: dict[str, float] = {}
         self.setback: Setback | None = None
         """Holds work back until its time, a new message or a change of settings. A restart
         forgets it, which is safe because attempts and spending are counted in the database."""
@@ -75,9 +75,15 @@ class Runtime:
             pass
 
     async def step(self, *, background: bool) -> bool:
-        """Run one wake, and return whether there was one that could run."""
+        """Run what was approved, or else one wake. Return whether anything could run."""
         await self._notice_settings()
-        if (await control.read(self._db)).paused or await self._is_held():
+        await self._sync_files()
+        if await self._is_paused():
+            return False
+        if await approvals.due(self._db):
+            await self._carry_out_approvals()
+            return True
+        if await self._is_held():
             return False
         self.setback = None
         if why := unready(self._snapshot):
@@ -87,25 +93,54 @@ class Runtime:
         if (wake := await self._agent.next_wake(background=background)) is None:
             return False
         await self._rest(await self._run(wake))
+        await self._sync_files()
         return True
 
     async def _run(self, wake: Wake) -> Setback | None:
-        self._home.make()
+        equipment = self._equipment
+        surroundings = await equipment.surroundings()
         ballast.take_on(self._home)
-        workspace = Workspace(self._home, self._settings)
-        if self._shell is None:
-            self._shell = await find_shell(self._home, workspace, self._settings)
-        shell = self._shell
-        if isinstance(shell, Shell):
-            shell = replace(shell, workspace=workspace)
-        services = {Workspace: workspace, Shell: shell, Mailbox: Mailbox(self._db, wake.id)}
-        surroundings = Surroundings(self._home, workspace, shell)
+        dispatcher = equipment.dispatcher(surroundings, wake.id, wake.origin)
         # A cancelled wake is interrupted once, and then run again only to be closed.
         closing = (await control.read(self._db)).cancels(wake)
         return await first_of(
-            self._agent.run(wake, surroundings, Toolbox(BUILT_IN, services)),
+            self._agent.run(wake, surroundings, dispatcher, equipment.approvals(surroundings)),
             control.until(self._db, lambda now: now.paused or (now.cancels(wake) and not closing)),
+            self._attend_to_files(),
         )
+
+    async def _carry_out_approvals(self) -> None:
+        approved = self._equipment.approvals(await self._equipment.surroundings())
+        await first_of(approved.carry_out(), control.until(self._db, lambda now: now.paused))
+
+    async def _attend_to_files(self) -> None:
+        """Keep up with the owner's files during a wake. Return if the constitution changes."""
+        with self._db.doorbell.listening() as bell:
+            while not await constitution.objection(self._db, self._home):
+                await bell.rung()
+                await asyncio.sleep(_FILES_LAG_SECONDS)
+                await self._sync_files()
+
+    async def _sync_files(self) -> None:
+        try:
+            await files.sync(self._db, self._home)
+        except OSError as error:
+            await self._report(
+                f"Cannot use {error.filename or self._home.interaction}: {error.strerror}. "
+                "Until that is mended, answer decisions with `automaton approve` and `deny`."
+            )
+
+    async def _is_paused(self) -> bool:
+        if objection := await constitution.objection(self._db, self._home):
+            await self._report(objection)
+        return bool(objection) or (await control.read(self._db)).paused
+
+    async def _report(self, problem: str) -> None:
+        """Once a day: the alert's own commit rings, and would bring the problem round again."""
+        if self._reported.get(problem, -math.inf) < self._db.now - DAY:
+            async with self._db.transaction() as tx:
+                await outbox.alert(tx, problem)
+            self._reported[problem] = self._db.now
 
     async def _is_held(self) -> bool:
         if self.setback is None or self._db.now >= self.setback.retry_at:
@@ -120,11 +155,13 @@ class Runtime:
                 await wake_queue.explain_wait(tx, setback.why)
 
     async def _next_due(self) -> float:
-        if (await control.read(self._db)).paused:
-            return math.inf
+        expiry = await decisions.next_expiry(self._db)
+        if await self._is_paused():
+            return expiry
         if self.setback:
-            return self.setback.retry_at
-        return await pace.next_wake(self._db) if self._settings.current.self_directed else math.inf
+            return min(expiry, self.setback.retry_at)
+        is_own_time = self._settings.current.self_directed
+        return min(expiry, await pace.next_wake(self._db)) if is_own_time else expiry
 
     async def _until_there_is_room(self) -> None:
         while self._db.shortage:
@@ -132,17 +169,18 @@ class Runtime:
 
     async def _notice_settings(self) -> None:
         if (snapshot := self._settings.snapshot) is not self._snapshot:
-            self._snapshot, self._shell, self.setback = snapshot, None, None
-        problem = self._settings.problem
-        if problem and problem != self._reported_problem:
-            async with self._db.transaction() as tx:
-                await outbox.alert(tx, f"{problem} The last valid settings stay in force.")
-        self._reported_problem = problem
+            self._snapshot, self.setback = snapshot, None
+        if problem := self._settings.problem:
+            await self._report(f"{problem} The last valid settings stay in force.")
 
 
 @asynccontextmanager
 async def take_charge(
-    home: Home, db: Database, settings: LiveSettings
+    home: Home,
+    db: Database,
+    settings: LiveSettings,
+    tools: Sequence[Tool] = BUILT_IN,
+    resolver: Resolver | None = None,
 ) -> AsyncIterator[Runtime | None]:
     """Become the home's one runtime, or yield `None` if another process is."""
     with disk.locked(home.lock("runtime"), wait=False) as held:
@@ -152,7 +190,9 @@ async def take_charge(
         await _recover(home, db)
         router = Router(db, settings)
         try:
-            yield Runtime(home, db, settings, router)
+            yield Runtime(
+                Equipment(home, db, settings, tools, Client(resolver or Resolver())), router
+            )
         finally:
             await router.close()
     db.doorbell.ring()

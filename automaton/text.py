@@ -3,6 +3,10 @@
 import re
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+INVISIBLE = re.compile(
+    "[\x00\xad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff"
+    "\U000e0000-\U000e01ef]"
+)
 
 
 def shorten(text: str, limit: int) -> str:
@@ -21,6 +25,17 @@ def one_line(text: str, limit: int = 100) -> str:
 def hanging(text: str, indent: str = "  ") -> str:
     """Indent all but the first line, so that none of them can pass for a new entry."""
     return f"\n{indent}".join(text.splitlines())
+
+
+def quoted(text: str) -> str:
+    """All of it on one line, in quotes that it cannot close, with every character visible."""
+
+    def shown(character: str) -> str:
+        if character.isprintable() and character not in '"\\' and not INVISIBLE.match(character):
+            return character
+        return '\\"' if character == '"' else ascii(character)[1:-1]
+
+    return f'"{"".join(map(shown, text))}"'
 
 
 def printable(text: str) -> str:

@@ -9,6 +9,7 @@ from automaton.store.database import open_database
 from tests.support.model import ModelServer
 from tests.support.owner import Owner
 from tests.support.rig import API_KEY, DrivenClock, Rig
+from tests.support.site import Site
 
 settings.register_profile(
     "seeded",
@@ -29,6 +30,16 @@ def _serve_model():
 
 model = pytest.fixture(_serve_model, name="model")
 other_model = pytest.fixture(_serve_model, name="other_model")
+
+
+def _serve_site():
+    with Site() as server:
+        yield server
+        server.shutdown()
+
+
+site = pytest.fixture(_serve_site, name="site")
+other_site = pytest.fixture(_serve_site, name="other_site")
 
 
 @pytest.fixture

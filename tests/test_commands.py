@@ -24,7 +24,7 @@ def test_the_first_ask_sets_up_and_gives_the_answer_the_files_and_the_cost(newco
     assert newcomer.json("status")["spentTodayMicroUsd"] == model.charged
     assert sum(entry["microUsd"] for entry in newcomer.json("ledger")) == model.charged
     assert newcomer.run("logs").stdout.count("claude-sonnet-5-6") == 2
-    assert newcomer.json("logs")[0]["kind"] == "Woke"
+    assert [event["kind"] for event in newcomer.json("logs")[:2]] == ["Heard", "Woke"]
 
 
 def test_a_file_is_sent_only_when_asked_and_replaces_nothing(owner, model):

@@ -1,4 +1,4 @@
-"""The file tools, and the gate in front of them."""
+"""The file tools."""
 
 import asyncio
 import os
@@ -8,9 +8,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from automaton.effects import Effect, Origin
-from automaton.policy.gate import Action, Gate
-from automaton.policy.rules import standard_gate
 from automaton.sandbox.workspace import Workspace
 from automaton.settings_file import LiveSettings
 from automaton.store.events import CallBegan, CallEnded
@@ -33,10 +30,9 @@ def test_following_the_pages_gives_the_whole_file(workspace, runs):
     (workspace.root / "book").write_bytes(content.encode())
     read, position = "", {}
     while True:
-        page = asyncio.run(read_file.function(workspace, "book", **position)).text
-        page, _, onward = page.partition("\n[")
-        read += page
-        if not (position := {k: int(v) for k, v in re.findall(r"(\w+)=(\d+)", onward)}):
+        page = asyncio.run(read_file.function(workspace, "book", **position))
+        read += page.text
+        if not (position := {k: int(v) for k, v in re.findall(r"(\w+)=(\d+)", page.note)}):
             break
     assert read == content
 
@@ -88,7 +84,7 @@ async def test_no_path_or_link_leads_out_of_the_workspace(rig, model, path):
     await rig.attempt(
         "use_tool", name="edit_file", arguments={"path": path, "old": "0x", "new": ""}
     )
-    assert [call.denied_by for call in await rig.events(CallEnded)] == ["path"] * 3
+    assert [call.denied_by for call in await rig.events(CallEnded)] == ["path.protected"] * 3
     assert await rig.events(CallBegan) == []
     assert rig.home.wallet.read_text() == key
 
@@ -103,17 +99,3 @@ async def test_a_link_that_stays_inside_works(rig):
     (rig.workspace / "link").symlink_to("deep/er/file")
     await rig.attempt("write_file", path="link", content="x")
     assert (rig.workspace / "deep/er/file").read_text() == "x"
-
-
-async def test_a_stranger_s_wake_may_only_tell_the_owner(workspace):
-    gate = standard_gate(workspace)
-    allowed = [e for e in Effect if not await gate.judge(Action("tool", e, (), Origin.EXTERNAL))]
-    assert allowed == [Effect.NONE, Effect.NOTIFY]
-
-
-async def test_a_rule_that_breaks_denies():
-    async def broken(action):
-        raise KeyError("oops")
-
-    denial = await Gate({"broken": broken}).judge(Action("tool", Effect.READ, (), Origin.OWNER))
-    assert denial.rule == "broken"

@@ -28,9 +28,8 @@ async def test_a_command_can_neither_read_nor_change_the_home(rig, backend, tmp_
     (tmp_path / "diary").write_text("privateKey of my heart")
     files = [path for path in rig.home.root.iterdir() if path.suffix in (".json", ".md")]
     before = [path.read_bytes() for path in files]
-    output = await rig.attempt(
-        "exec",
-        command="ln -s ../wallet.json soft; ln ../wallet.json hard; cat soft hard ../../diary;"
+    output = await rig.script(
+        "ln -s ../wallet.json soft; ln ../wallet.json hard; cat soft hard ../../diary;"
         f"for f in {' '.join(map(str, files))}; do"
         " echo x > $f; truncate -s 0 $f; rm $f; done; echo end",
     )
@@ -122,7 +121,7 @@ async def test_a_command_changes_modes_inside_and_nowhere_else(rig, backend):
         "touch a; chmod 751 a; cp -a a b; tar cf t a; rm a; tar xf t; git init -q r && echo fine"
     )
     links = f"ln -s {rig.home.wallet} link; chmod 777 link {' '.join(map(str, outside))}"
-    assert (await rig.attempt("exec", command=f"{inside}; {links}")).startswith("fine")
+    assert (await rig.script(f"{inside}; {links}")).startswith("fine")
     assert [(rig.workspace / name).stat().st_mode & 0o777 for name in "ab"] == [0o751, 0o751]
     assert [path.stat().st_mode & 0o777 for path in outside] == [0o700, 0o600]
 

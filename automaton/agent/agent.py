@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from automaton.agent.acting import Actor
+from automaton.agent.approvals import Approvals
 from automaton.agent.closing import Closer
 from automaton.agent.dispatch import Dispatcher
 from automaton.agent.ending import Ending, Setback
@@ -14,7 +16,7 @@ from automaton.effects import Origin
 from automaton.errors import AutomatonError, StorageError
 from automaton.inference.model import Model
 from automaton.mind import pace
-from automaton.policy.rules import standard_gate
+from automaton.policy import constitution
 from automaton.settings_file import LiveSettings
 from automaton.store import control, journal, wake_queue, wakes
 from automaton.store.control import State
@@ -22,7 +24,6 @@ from automaton.store.database import Database
 from automaton.store.events import Woke
 from automaton.store.wakes import Outcome, Wake
 from automaton.text import one_line
-from automaton.tools.toolbox import Toolbox
 
 
 @dataclass(frozen=True)
@@ -32,13 +33,14 @@ class Agent:
     model: Model
 
     async def next_wake(self, *, background: bool) -> Wake | None:
-        """An interrupted wake comes first, then the owner's messages, then its own work."""
+        """An interrupted wake comes first, then the owner, then its own work, then anybody else."""
         if wake := await wakes.unfinished(self.db):
             return wake
         due = await pace.next_wake(self.db)
         own_time = background and self.settings.current.self_directed and due <= self.db.now
         # Look before opening a transaction: even an empty commit rings, and would wake us again.
-        if not (own_time or await wake_queue.waiting(self.db, Origin.OWNER)):
+        others = await wake_queue.next_from_others(self.db) if background else []
+        if not (own_time or others or await wake_queue.waiting(self.db, Origin.OWNER)):
             return None
         async with self.db.transaction() as tx:
             if requests := await wake_queue.waiting(tx, Origin.OWNER):
@@ -48,6 +50,8 @@ class Agent:
                 await wake_queue.put(tx, f"pace:{due}", Origin.SELF, text)
                 await pace.wake_in(tx, pace.INTERVAL)
                 requests = await wake_queue.waiting(tx, Origin.SELF)
+            elif others and (requests := await wake_queue.next_from_others(tx)):
+                reason = f"for a message from outside ({requests[0].origin})"
             if not requests:
                 return None
             wake = await wakes.begin(tx, requests[0].origin)
@@ -56,10 +60,12 @@ class Agent:
             await control.set_state(tx, State.WAKING)
         return wake
 
-    async def run(self, wake: Wake, surroundings: Surroundings, toolbox: Toolbox) -> Setback | None:
+    async def run(
+        self, wake: Wake, surroundings: Surroundings, dispatcher: Dispatcher, approvals: Approvals
+    ) -> Setback | None:
         closer = Closer(self.db, wake, surroundings)
         try:
-            ending = await self._pursue(wake, surroundings, toolbox)
+            ending = await self._pursue(wake, surroundings, dispatcher, approvals)
             await closer.close(ending)
         except StorageError:
             raise
@@ -69,16 +75,25 @@ class Agent:
             return await closer.fail(self.db.redact(why))
         return ending.setback
 
-    async def _pursue(self, wake: Wake, surroundings: Surroundings, toolbox: Toolbox) -> Ending:
+    async def _pursue(
+        self, wake: Wake, surroundings: Surroundings, dispatcher: Dispatcher, approvals: Approvals
+    ) -> Ending:
         transcript = await Transcript.load(self.db, wake.id)
-        await surroundings.prepare(new_job=wake.part == 1 and not transcript.turns)
+        if wake.origin.is_trusted:
+            await surroundings.prepare(new_job=wake.part == 1 and not transcript.turns)
         if (await control.read(self.db)).cancels(wake):
             return Ending(Outcome.CANCELLED, "You cancelled it.")
-        workspace = surroundings.workspace
-        dispatcher = Dispatcher(
-            toolbox, standard_gate(workspace), workspace, transcript, wake.origin
-        )
-        head = self.db.redact.within(build_head(surroundings.home, self.settings.current, toolbox))
+        laws, settings = await constitution.accepted(self.db), self.settings.current
+        head = build_head(laws, surroundings.home, settings, dispatcher.toolbox, wake.origin)
+        actor = Actor(dispatcher, transcript, wake.origin)
         return await Loop(
-            self.db, self.settings, self.model, wake, head, transcript, dispatcher, surroundings
+            self.db,
+            self.settings,
+            self.model,
+            wake,
+            self.db.redact.within(head),
+            transcript,
+            actor,
+            approvals,
+            surroundings,
         ).run()

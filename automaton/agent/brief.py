@@ -7,15 +7,19 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from automaton import vault
 from automaton.agent.prompts import prompt
 from automaton.agent.surroundings import Surroundings
 from automaton.clock import readable
 from automaton.config import Folder, Settings
 from automaton.effects import Origin
+from automaton.home import Home
 from automaton.mind import compass
 from automaton.money import CENT, usd
-from automaton.owner import outbox
+from automaton.owner import decisions, grants, outbox
+from automaton.policy import fence
 from automaton.sandbox.shell import NoSandbox
+from automaton.settings_file import SettingsError
 from automaton.store import wake_queue, wakes
 from automaton.store.database import Reader
 from automaton.store.wake_queue import WakeRequest
@@ -31,6 +35,8 @@ _FILES_NAMED = 15
 _FILES_LOOKED_AT = 500
 _FOLDERS_LISTED = 5
 _FOCUS_NAMED = 10
+_ITS_OWN_WORDS = (outbox.Kind.ANSWER, outbox.Kind.NO_ANSWER, outbox.Kind.NOTE)
+"""Not hearsay, which would carry a stranger's words into a wake that has authority."""
 
 
 async def write_brief(
@@ -42,12 +48,16 @@ async def write_brief(
     record: str,
 ) -> str:
     """`record` is what an earlier transcript of the same job did, if there was one."""
+    time, onward = f"Time: {readable(db.now)}", record and prompt("handover", record=record)
+    if not all(request.origin.is_trusted for request in requests):
+        return well_formed("\n\n".join(filter(None, [time, *map(announce, requests), onward])))
     room = min((await caps.room_under(db, settings.treasury_policy, spender)).values())
     facts = [
-        f"Time: {readable(db.now)}",
+        time,
         f"This wake may use {usd(room - room % CENT)} and {settings.max_turns_per_cycle} turns.",
         "" if settings.self_directed else "You wake only when your owner writes.",
         *_places(surroundings),
+        *await _permissions(db, surroundings.home),
         _focus(surroundings),
     ]
     sections = [
@@ -55,15 +65,30 @@ async def write_brief(
         await _conversation(db),
         await _notes(db) if spender.self_directed else "",
         *map(announce, requests),
-        record and prompt("handover", record=record),
+        onward,
     ]
     return well_formed("\n\n".join(filter(None, sections)))
 
 
 def announce(request: WakeRequest) -> str:
-    if request.origin is Origin.OWNER:
-        return f"Your owner says:\n{request.text}"
-    return request.text
+    if not request.origin.is_trusted:
+        sender = "another agent" if request.origin is Origin.PEER else "a stranger"
+        return fence.screen(request.text, sender, is_outside=True)[0]
+    lead = "Your owner says:\n" if request.origin is Origin.OWNER else ""
+    return "\n".join(filter(None, [lead + request.text, request.enclosure]))
+
+
+async def _permissions(db: Reader, home: Home) -> list[str]:
+    lines = [
+        f"Waiting for your owner, {one.id}: {one_line(one.question.summary, 120)}"
+        for one in await decisions.pending(db)
+    ]
+    if until := await grants.allowed_until(db, grants.SHELL_NETWORK):
+        lines.append(grants.network_notice(until))
+    with suppress(SettingsError):
+        if sites := sorted({key.host for key in vault.bound_keys(home).values()}):
+            lines.append(f"web_fetch adds your owner's key for: {', '.join(sites)}")
+    return lines
 
 
 def _places(surroundings: Surroundings) -> list[str]:
@@ -106,7 +131,7 @@ def _focus(surroundings: Surroundings) -> str:
 async def _conversation(db: Reader) -> str:
     """As many of the latest remarks as fit."""
     asked = await wake_queue.recently_closed(db, Origin.OWNER, _REMARKS)
-    told = (one for one in await outbox.recent(db, _REMARKS) if one.kind is not outbox.Kind.ALERT)
+    told = (one for one in await outbox.recent(db, _REMARKS) if one.kind in _ITS_OWN_WORDS)
     remarks = [(request.time, request.id, "Owner", request.text) for request in asked]
     remarks += [(letter.time, letter.id, "You", _with_files(letter)) for letter in told]
     lines: list[str] = []

@@ -80,7 +80,7 @@ class Closer:
             fruitful = produce.is_more_than_notes and ending.outcome is not Outcome.STUCK
             summary = one_line(ending.text, 300)
             await pace.after_own_wake(tx, fruitful=fruitful, wish=ending.wish, summary=summary)
-        elif ending.wish:
+        elif ending.wish and self.wake.origin.is_trusted:
             await pace.wake_in(tx, ending.wish)
 
     async def _report(self, tx: Transaction, ending: Ending, text: str, produce: Produce) -> None:

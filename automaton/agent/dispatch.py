@@ -1,98 +1,101 @@
-"""The only way in which a tool runs: validate, pass the gate, record the intent, run, record."""
+"""The only way in which a tool runs: validate, pass the gate, record the intent, run, screen."""
 
 import asyncio
-from dataclasses import dataclass, replace
-from hashlib import sha256
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 
 from automaton.agent.prompts import prompt
-from automaton.agent.transcript import Transcript, Turn
-from automaton.conversation import Stop, ToolCall
-from automaton.effects import Origin
+from automaton.agent.refusals import failed, refuse
+from automaton.conversation import ToolCall
+from automaton.effects import Effect
 from automaton.errors import AutomatonError, StorageError
-from automaton.policy.gate import Action, Gate
-from automaton.sandbox.workspace import PathRefused, Workspace
+from automaton.policy import fence
+from automaton.policy.action import Action, Allow, Caller, Deny
+from automaton.policy.gate import Gate, Verdict
+from automaton.policy.rules import rate
+from automaton.sandbox.workspace import PathRefused
+from automaton.store.database import Database, Transaction
 from automaton.store.events import CallBegan, CallEnded
 from automaton.text import one_line, shorten, well_formed
 from automaton.tools.base import Result, ToolError
 from automaton.tools.toolbox import Invocation, Toolbox
 
-MAX_CALLS_PER_TURN = 20
 MAX_RESULT_CHARACTERS = 16_000
 _SHOWN_OF_A_LONG_RESULT = 8_000
+
+Begin = Callable[[Transaction, CallBegan], Awaitable[None]]
+"""Records the intent. It is on disk before the effect begins."""
 
 
 @dataclass(frozen=True)
 class Dispatcher:
+    db: Database
     toolbox: Toolbox
     gate: Gate
-    workspace: Workspace
-    transcript: Transcript
-    origin: Origin
 
-    async def act(self, turn: Turn) -> None:
-        """Give each of a turn's calls its result, in order."""
-        for call in turn.open_calls:
-            if turn.reply.stop is not Stop.COMPLETE:
-                ended = _failed(call, "Not run: the reply that held this call was incomplete.")
-            elif len(turn.results) >= MAX_CALLS_PER_TURN:
-                ended = _failed(call, f"Not run: a turn has at most {MAX_CALLS_PER_TURN} calls.")
-            else:
-                ended = await self._dispatch(call)
-            await self.transcript.record(ended)
-
-    async def recover(self, turn: Turn) -> None:
-        """Close an interrupted turn. Its plan may be stale by now, so nothing new is started."""
-        for call in turn.open_calls:
-            if call.id not in turn.begun:
-                ended = _failed(call, prompt("skipped"))
-            elif self._is_repeatable(call):
-                ended = await self._dispatch(call)
-            else:
-                ended = _failed(call, prompt("outcome_unknown"))
-            await self.transcript.record(ended)
-
-    def _is_repeatable(self, call: ToolCall) -> bool:
-        try:
-            return self.toolbox.bind(call.name, call.arguments).tool.repeatable
-        except ToolError:
-            return False
-
-    async def _dispatch(self, call: ToolCall) -> CallEnded:
+    async def call(self, call: ToolCall, caller: Caller, begin: Begin, said: str = "") -> CallEnded:
+        """`said` is what the model wrote beside the call, for the owner if they are asked."""
         try:
             invocation = self.toolbox.bind(call.name, call.arguments)
+            action = await _action(invocation, caller)
         except ToolError as error:
-            return _failed(call, str(error))
-        tool = invocation.tool
-        action = Action(tool.name, tool.effect, tool.paths_in(invocation.arguments), self.origin)
-        if denial := await self.gate.judge(action):
-            refused = _failed(call, f"Denied: {denial.reason}")
-            return replace(refused, tool=tool.name, denied_by=denial.rule)
-        await self.transcript.record(CallBegan(call.id, tool.name, invocation.subject))
-        result = await _run(invocation)
-        text = well_formed(result.text)
+            verdict = Verdict("validation.arguments", Deny(self.db.redact(str(error))))
+            return await refuse(self.db, call, caller, verdict)
+        verdict = await self.gate.judge(action)
+        if not isinstance(verdict.ruling, Allow):
+            return await refuse(self.db, call, caller, verdict, invocation, said)
+        async with self.db.transaction() as tx:
+            await rate.count(tx, action)
+            await begin(tx, CallBegan(call.id, action.tool, invocation.subject, verdict.rule))
+        return await self._screen(call, invocation, await _run(invocation))
+
+    async def again(self, call: ToolCall, caller: Caller, begin: Begin) -> CallEnded:
+        """For a call that has an intent and no outcome."""
+        try:
+            repeatable = self.toolbox.bind(call.name, call.arguments).tool.repeatable
+        except ToolError:
+            repeatable = False
+        if repeatable:
+            return await self.call(call, caller, begin)
+        return failed(call, prompt("outcome_unknown"))
+
+    async def _screen(self, call: ToolCall, invocation: Invocation, result: Result) -> CallEnded:
+        """Redact, cut, then fence: a cut must break neither a secret nor a fence."""
+        tool, redact = invocation.tool, self.db.redact
+        text, rest, flags = well_formed(result.text), "", tuple[str, ...]()
+        if len(text) > MAX_RESULT_CHARACTERS:
+            text, rest = await asyncio.to_thread(lambda: self._cut(redact(text), result))
+        text = redact(text)
+        summary = one_line(redact(well_formed(result.summary or text)[:2_000]))
+        if text and (result.source or tool.effect.reads or tool.effect is Effect.EXECUTE):
+            source = result.source or f"{tool.name} {invocation.subject}"
+            text, flags = fence.screen(text, well_formed(source), is_outside=bool(result.source))
         return CallEnded(
             call.id,
             tool.name,
-            await self._fit(text),
-            result.summary or one_line(text),
+            "\n".join(filter(None, [text, rest, result.note])),
+            summary,
             result.ok,
             tool.effect,
             result.changed,
             result.sleep_seconds,
+            flags=flags,
         )
 
-    async def _fit(self, text: str) -> str:
-        """Cut a long result, and keep all of it where the model can page through or search it."""
-        if len(text) <= MAX_RESULT_CHARACTERS:
-            return text
-        data = text.encode()
-        path = f".output/{sha256(data).hexdigest()[:12]}.txt"
+    def _cut(self, text: str, result: Result) -> tuple[str, str]:
+        """Keep all of a long result where the model can page through it or search it."""
         try:
-            await asyncio.to_thread(self.workspace.write, path, data)
+            path = self.gate.facts.workspace.keep(text.encode(), is_outside=bool(result.source))
             rest = f"[All of it is in {path}, for read_file or grep.]"
         except (OSError, PathRefused) as error:
             rest = f"[The rest could not be kept: {error}]"
-        return f"{shorten(text, _SHOWN_OF_A_LONG_RESULT)}\n{rest}"
+        return shorten(text, _SHOWN_OF_A_LONG_RESULT), rest
+
+
+async def _action(invocation: Invocation, caller: Caller) -> Action:
+    tool, arguments = invocation.tool, invocation.arguments
+    named, door = tool.named_in(arguments), await invocation.door()
+    return Action(tool.name, tool.effect, caller, arguments, named, tool.rate, door)
 
 
 async def _run(invocation: Invocation) -> Result:
@@ -107,8 +110,3 @@ async def _run(invocation: Invocation) -> Result:
         return Result(f"{invocation.subject}: {error.strerror or error}.", ok=False)
     except Exception as error:
         return Result(f"{invocation.tool.name} failed: {error!r}", ok=False)
-
-
-def _failed(call: ToolCall, why: str) -> CallEnded:
-    text = shorten(well_formed(why), _SHOWN_OF_A_LONG_RESULT)
-    return CallEnded(call.id, call.name, text, one_line(text, 200), ok=False)

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from automaton.agent.progress import results_in
 from automaton.effects import Effect
-from automaton.store.events import CallBegan, CallEnded, Replied
+from automaton.policy import fence
+from automaton.store.events import CallBegan, CallEnded, Refused, Replied
 from automaton.store.journal import Entry
 from automaton.text import hanging, one_line, shorten
 
@@ -14,6 +15,8 @@ _STEPS_FOR_OWNER = 4
 def for_model(job: Sequence[Entry], characters: int) -> str:
     """The latest steps that fit, and the last result at some length."""
     lines = list(_steps(job, said=characters // 4, result=160))
+    if not lines:
+        return ""
     room, kept = characters * 5 // 6, list[str]()
     while lines and (room := room - len(lines[-1])) > 0:
         kept.insert(0, lines.pop())
@@ -21,7 +24,9 @@ def for_model(job: Sequence[Entry], characters: int) -> str:
         kept.insert(0, f"- ({len(lines)} earlier steps)")
     for result in results_in(job)[-1:]:
         kept.append(f"The last result:\n  {hanging(shorten(result.text, characters // 6))}")
-    return "\n".join(kept)
+    # Cutting has broken any fences, so the whole record gets one.
+    has_outside = any(fence.is_in(getattr(entry.event, "text", "")) for entry in job)
+    return fence.screen("\n".join(kept), "your earlier steps", is_outside=has_outside)[0]
 
 
 def for_owner(job: Sequence[Entry]) -> str:
@@ -35,8 +40,8 @@ def _steps(job: Sequence[Entry], *, said: int, result: int) -> Iterator[str]:
         match entry.event:
             case Replied(reply) if reply.text:
                 yield f"- said: {one_line(reply.text, said)}"
-            case CallBegan() as call:
-                subject = f" {call.subject}"
+            case CallBegan() | Refused() as call:
+                subject = f" {call.subject}".rstrip()
             case CallEnded() as call:
                 seen = one_line(call.text, result) if call.effect is Effect.READ else call.summary
                 yield f"- {one_line(call.tool)}{subject} → {'' if call.ok else 'failed: '}{seen}"

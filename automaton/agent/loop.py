@@ -6,8 +6,9 @@ All of the loop's state is in the transcript, so resuming is running it again.
 from dataclasses import dataclass
 
 from automaton.agent import handover
+from automaton.agent.acting import Actor
+from automaton.agent.approvals import Approvals
 from automaton.agent.brief import announce, write_brief
-from automaton.agent.dispatch import Dispatcher
 from automaton.agent.ending import Ending, Setback
 from automaton.agent.progress import Pulse, Watchdog
 from automaton.agent.prompts import prompt
@@ -31,6 +32,7 @@ from automaton.treasury.ledger import Spender
 
 _HANDOVER_CHARACTERS = 12_000
 _TURNS_WORTH_REREADING = 5
+_TURNS_FOR_OTHERS = 3
 _STUCK = {
     Pulse.IDLE: "Three turns in a row changed nothing and learned nothing new.",
     Pulse.LOOPING: "It kept making the same calls with the same results, despite a warning.",
@@ -46,7 +48,8 @@ class Loop:
     wake: Wake
     head: Head
     transcript: Transcript
-    dispatcher: Dispatcher
+    actor: Actor
+    approvals: Approvals
     surroundings: Surroundings
 
     def __post_init__(self) -> None:
@@ -81,7 +84,7 @@ class Loop:
             await self.transcript.append(tx, Replied(reply))
             await wake_queue.acknowledge(tx, self.wake.id)
         assert self.transcript.turn
-        await self.dispatcher.act(turn := self.transcript.turn)
+        await self.actor.act(turn := self.transcript.turn)
         return self._concluded(turn) or await self._steer(turn, began)
 
     @property
@@ -112,7 +115,7 @@ class Loop:
 
     async def _resume(self) -> Ending | None:
         if turn := self.transcript.turn:
-            await self.dispatcher.recover(turn)
+            await self.actor.recover(turn)
             if ending := self._concluded(turn):
                 return ending
         await self._go_on_with(Prompted(prompt("resumed", time=readable(self.db.now))))
@@ -124,7 +127,10 @@ class Loop:
             await control.set_state(tx, State.RUNNING)
 
     async def _listen(self) -> None:
-        """Take in what the owner has said since the last turn."""
+        """Take in what the owner has said or approved since the last turn."""
+        if not self.wake.origin.is_trusted:
+            return  # The owner's words are private, and this wake's reply goes to somebody else.
+        await self.approvals.carry_out()
         if requests := await wake_queue.waiting(self.db, Origin.OWNER):
             async with self.db.transaction() as tx:
                 for request in await wake_queue.claim(tx, requests, self.wake.id):
@@ -134,8 +140,10 @@ class Loop:
 
     def _at_limit(self) -> Ending | None:
         settings = self.settings.current
-        if not (self._for_owner or settings.self_directed):
+        if self.wake.origin is Origin.SELF and not (self._for_owner or settings.self_directed):
             return Ending(Outcome.CANCELLED, "Self-directed work was turned off.")
+        if not self.wake.origin.is_trusted and self.transcript.turns >= _TURNS_FOR_OTHERS:
+            return Ending(Outcome.AT_LIMIT, f"Others get {_TURNS_FOR_OTHERS} turns for a message.")
         if self.transcript.turns >= settings.max_turns_per_cycle:
             limit = f"{settings.max_turns_per_cycle} turns (maxTurnsPerCycle)"
             return Ending(Outcome.AT_LIMIT, f"The wake reached its limit of {limit}.")

@@ -71,7 +71,7 @@ class Watchdog:
             # A command that fails in silence, as `grep` does, says something only about itself.
             silent = result.effect is Effect.EXECUTE and "\n" not in result.text
             return self._is_new("error", _signature(call, result) if silent else result.text)
-        if result.effect is Effect.READ:
+        if result.effect.reads:
             return self._is_new("read", _signature(call, result))
         echoed = len(result.text) <= 2 * len(call.arguments) and _words(result.text) <= _words(
             " ".join(map(str, call.input.values()))
@@ -90,9 +90,7 @@ async def is_advancing(job: Sequence[Entry], wake_id: int, changed_since: Change
     start = turns[-_RECENT_TURNS:][0]
     known = {result.text for result in results_in(job[:start])}
     for result in results_in(job[start:]):
-        if result.changed or (
-            result.ok and result.effect is Effect.READ and result.text not in known
-        ):
+        if result.changed or (result.ok and result.effect.reads and result.text not in known):
             return True
     return await changed_since(job[start].time)
 

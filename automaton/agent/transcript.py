@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from automaton.conversation import Message, Reply, Stop, Text, ToolCall, ToolResult
+from automaton.policy import fence
 from automaton.store import journal
 from automaton.store.database import Database, Transaction
 from automaton.store.events import Briefed, CallBegan, CallEnded, Event, Prompted, Replied
@@ -30,6 +31,8 @@ class Transcript:
         self.turns = 0
         self.turn: Turn | None = None
         """The latest turn, until the model is prompted again."""
+        self.has_outside = False
+        """Whether the model has been shown any fenced text in this wake."""
 
     @classmethod
     async def load(cls, db: Database, wake_id: int) -> Self:
@@ -52,13 +55,15 @@ class Transcript:
         return text.strip()
 
     async def record(self, event: Event) -> None:
-        async with self._db.transaction(sync=isinstance(event, CallBegan)) as tx:
+        async with self._db.transaction(sync=False) as tx:
             await self.append(tx, event)
 
     async def append(self, tx: Transaction, event: Event) -> None:
         self._apply(await journal.append(tx, event, self.wake_id))
 
     def _apply(self, event: Event) -> None:
+        if isinstance(event, Briefed | Prompted | CallEnded):
+            self.has_outside |= fence.is_in(event.text)
         match event:
             case Briefed():
                 self.messages, self.turn = [Text(event.text)], None

@@ -17,7 +17,14 @@ from automaton.store.wakes import Outcome
 from automaton.text import counted, hanging, one_line
 
 _REDRAW_SECONDS = 0.05
-_TOLD = {"answer": "Answer", "no_answer": "No answer", "note": "Message", "alert": "Alert"}
+_TOLD = {
+    "answer": "Answer",
+    "no_answer": "No answer",
+    "note": "Message",
+    "alert": "Alert",
+    "decision": "Decision",
+    "hearsay": "Passed on",
+}
 
 
 class Follower:
@@ -57,7 +64,7 @@ def show(entry: Entry, *, err: bool = False, dated: bool = False) -> None:
         stamp = local(entry.time).strftime("%Y-%m-%d %H:%M:%S" if dated else "%H:%M:%S")
         text = f"{stamp}  {hanging(line, ' ' * (len(stamp) + 4))}"
         match entry.event:
-            case events.CallEnded(ok=False) | events.Told(kind="alert" | "no_answer"):
+            case events.CallEnded(ok=False) | events.Told(kind="alert" | "no_answer" | "decision"):
                 say(text, colour="yellow", err=err)
             case events.Woke() | events.WakeEnded():
                 say(text, colour="cyan", err=err)
@@ -73,10 +80,10 @@ def describe(entry: Entry) -> str | None:
             return f"  heard: {one_line(event.text, 160)}"
         case events.Replied():
             return _thought(event.reply)
-        case events.CallBegan():
+        case events.CallBegan() | events.Refused():
             return f"  {event.tool} {event.subject}"
         case events.CallEnded():
-            return f"    {'ok' if event.ok else f'{one_line(event.tool)} failed'}: {event.summary}"
+            return _outcome(event)
         case events.WakeEnded():
             cost = f"{counted(event.turns, 'turn')}, {about_usd(event.micro_usd)}"
             why = "" if event.outcome is Outcome.ANSWERED else f". {one_line(event.summary, 300)}"
@@ -85,8 +92,15 @@ def describe(entry: Entry) -> str | None:
             return f"{_TOLD[event.kind]}: {event.text}"
         case events.Noted():
             return event.text
-        case events.Briefed():
+        case events.Briefed() | events.Heard():
             return None
+
+
+def _outcome(call: events.CallEnded) -> str:
+    how = "ok" if call.ok else f"{one_line(call.tool)} failed"
+    how = f"stopped by {call.denied_by}" if call.denied_by else how
+    flagged = f" (flagged: {', '.join(call.flags)})" if call.flags else ""
+    return f"    {how}: {call.summary}{flagged}"
 
 
 def _thought(reply: Reply) -> str:

@@ -11,6 +11,7 @@ from automaton.errors import AutomatonError
 from automaton.home import Home
 from automaton.owner import messages, outbox
 from automaton.owner.outbox import Kind, Letter
+from automaton.policy import constitution
 from automaton.settings_file import LiveSettings
 from automaton.store import control, events, journal, wake_queue
 from automaton.store.database import Database
@@ -19,6 +20,7 @@ from automaton.store.wake_queue import Stage
 from automaton.tasks import first_of
 
 _KEPT = "Your message is kept until the agent can go on. `automaton cancel` drops it."
+_ASIDES = (Kind.NOTE, Kind.ALERT, Kind.DECISION)
 _LIVENESS_SECONDS = 1
 """A daemon that is killed cannot ring, so its lock is looked at this often."""
 
@@ -47,7 +49,7 @@ async def ask_and_show(home: Home, db: Database, text: str, *, quiet: bool, as_j
 
 async def _answer(home: Home, db: Database, settings: LiveSettings | None, request: int) -> Letter:
     with db.doorbell.listening() as bell:
-        while not (letter := await _outcome(db, request)):
+        while not (letter := await _outcome(home, db, request)):
             if control.daemon_is_up(home) or not await _work(home, db, settings, request):
                 await first_of(bell.rung(), asyncio.sleep(_LIVENESS_SECONDS))
     return letter
@@ -58,12 +60,16 @@ async def _work(home: Home, db: Database, settings: LiveSettings | None, request
     from automaton.runtime import take_charge
 
     async with take_charge(home, db, settings or LiveSettings(home)) as runtime:
-        while runtime and not await _outcome(db, request) and await runtime.step(background=False):
+        while (
+            runtime
+            and not await _outcome(home, db, request)
+            and await runtime.step(background=False)
+        ):
             pass
         return runtime is not None
 
 
-async def _outcome(db: Database, request_id: int) -> Letter | None:
+async def _outcome(home: Home, db: Database, request_id: int) -> Letter | None:
     request = await wake_queue.get(db, request_id)
     if request.stage in (Stage.DONE, Stage.FAILED):
         if request.wake_id is None:
@@ -71,6 +77,8 @@ async def _outcome(db: Database, request_id: int) -> Letter | None:
         return await outbox.answer_of(db, request.wake_id)
     if (await control.read(db)).paused:
         raise AutomatonError(f"The agent is paused until `automaton resume`.\n{_KEPT}")
+    if objection := await constitution.objection(db, home):
+        raise AutomatonError(f"{objection}\n{_KEPT}")
     if request.setback:
         raise AutomatonError(f"{request.setback}\n{_KEPT}")
     return None
@@ -87,13 +95,14 @@ async def _interruption(db: Database, stops: int, request_id: int) -> None:
 async def _deliver(db: Database, answer: Letter, since: float, *, as_json: bool) -> None:
     """Show the answer, after whatever else the agent had to say while working on it."""
     unread = [letter for letter in await outbox.unread(db) if letter.id != answer.id]
-    asides = [one for one in unread if one.time >= since and one.kind in (Kind.NOTE, Kind.ALERT)]
+    asides = [one for one in unread if one.time >= since and one.kind in _ASIDES]
     answered = answer.kind is Kind.ANSWER
     if as_json:
         print_json(letters.as_json(answer) | {"asides": list(map(letters.as_json, asides))})
     else:
-        for letter in (*asides, answer):
-            letters.show(letter, err=letter.kind in (Kind.ALERT, Kind.NO_ANSWER))
+        # On a decision the runtime has the last word, whatever the agent says that it is about.
+        for letter in sorted([*asides, answer], key=lambda one: one.kind is Kind.DECISION):
+            letters.show(letter, err=letter.kind not in (Kind.ANSWER, Kind.NOTE))
     await outbox.mark_delivered(db, [*asides, answer])
     if older := len(unread) - len(asides):
         say(f"{older} more unread: `automaton outbox`.", dim=True, err=True)

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from typing import Annotated
 
 import typer
-from watchfiles import watch
+from watchfiles import Change, watch
 
 from automaton import disk
 from automaton.cli import account
@@ -19,6 +19,7 @@ from automaton.cli.session import exit_soon, in_home, until_signalled
 from automaton.cli.setup import ready_home, spending_limit
 from automaton.errors import AutomatonError, StorageError
 from automaton.home import Home
+from automaton.policy import constitution
 from automaton.runtime import take_charge
 from automaton.settings_file import LiveSettings
 from automaton.store import control, journal
@@ -57,6 +58,8 @@ async def _supervise(home: Home, db: Database, settings: LiveSettings, *, once: 
     switches = await control.read(db)
     if switches.paused:
         say("It is paused, and does nothing until `automaton resume`.")
+    if objection := await constitution.objection(db, home):
+        say(objection, colour="yellow")
     follower = account.Follower(db, await journal.position(db), account.show)
     watchers = [] if once else [_reload_on_hangup(db, settings), _ring_on_edits(home, db)]
     try:
@@ -102,23 +105,31 @@ async def _reload_on_hangup(db: Database, settings: LiveSettings) -> None:
 
 
 async def _ring_on_edits(home: Home, db: Database) -> None:
-    """Commands ring for themselves. This is for settings that the owner edits by hand."""
-    names, stop = {home.settings.name, home.api_keys.name}, threading.Event()
+    """Commands ring for themselves. This is for files that the owner edits by hand."""
+    edited = (home.settings, home.api_keys, home.constitution, home.responses, home.interaction)
+    names, stop = {path.name for path in edited}, threading.Event()
 
-    def is_settings(change: object, path: str) -> bool:
+    def matters(change: object, path: str) -> bool:
         return path.rpartition("/")[2] in names
 
     def ring() -> None:
-        for _ in watch(
-            home.root, watch_filter=is_settings, recursive=False, step=250, stop_event=stop
-        ):
-            db.doorbell.ring()
+        while not stop.is_set():
+            home.make()
+            folders = (home.root, home.interaction)
+            for changes in watch(
+                *folders, watch_filter=matters, recursive=False, step=250, stop_event=stop
+            ):
+                db.doorbell.ring()
+                if (Change.deleted, str(home.interaction)) in changes:
+                    break  # Its watch went with it.
 
     # Not `awatch`: once cancelled, it takes seconds to let go.
     try:
         await asyncio.to_thread(ring)
     except OSError as error:
-        warn(f"Cannot watch {home.settings} ({error}). After editing it by hand, send SIGHUP.")
+        warn(
+            f"Cannot watch {home.root} ({error}). After editing a file there by hand, send SIGHUP."
+        )
     finally:
         stop.set()
     await asyncio.Future()

@@ -12,7 +12,8 @@ from automaton.inference.endpoints import endpoints, unready
 from automaton.inference.model import Role
 from automaton.mind import pace
 from automaton.money import CENT, about_usd, usd
-from automaton.owner import outbox
+from automaton.owner import decisions, outbox
+from automaton.policy import constitution
 from automaton.settings_file import LiveSettings
 from automaton.store import control, wake_queue
 from automaton.store.database import Database
@@ -25,19 +26,22 @@ app = typer.Typer()
 @app.command()
 def status(as_json: AsJson = False) -> None:
     """Show what the agent is doing, what it has spent, and what waits for you."""
-    facts, next_wake = with_database(_gather)
+    facts, next_wake, release = with_database(_gather)
     if as_json:
         return print_json(facts)
     spent, cap = about_usd(facts["spentTodayMicroUsd"]), usd(facts["dailyCapMicroUsd"])
     unread, waiting = facts["unreadMessages"], facts["waitingMessages"]
+    asks = facts["pendingDecisions"]
     rows = {
-        "State": facts["state"] + (", paused until `automaton resume`" if facts["paused"] else ""),
+        "State": facts["state"]
+        + (f", paused until `automaton {release}`" if facts["paused"] else ""),
         "Model": facts["model"],
         "Spent": f"{spent} of {cap} in the last 24 hours (tier: {facts['tier']})",
         "Next wake": next_wake,
         "Wallet": facts["address"],
         "Owner": facts["creatorAddress"],
         "Waiting": waiting and f"{waiting} of your messages",
+        "Decisions": asks and f"{asks} for you to make: `automaton decisions`",
         "Unread": unread and f"{unread}: `automaton outbox`",
     }
     say(facts["name"], colour="cyan")
@@ -46,34 +50,37 @@ def status(as_json: AsJson = False) -> None:
         say(f"\n{facts['problem']}", colour="yellow")
 
 
-async def _gather(home: Home, db: Database) -> tuple[dict[str, Any], str]:
+async def _gather(home: Home, db: Database) -> tuple[dict[str, Any], str, str]:
     snapshot = LiveSettings(home).snapshot
     settings, policy = snapshot.settings, snapshot.settings.treasury_policy
     switches, spent = await control.read(db), await caps.spent_today(db)
     tier, due = caps.tier(policy, spent), max(await pace.next_wake(db), db.now)
     models = endpoints(snapshot, Role.for_tier(tier))
     lost_key = None if home.wallet.exists() else f"{home.wallet} is missing. Restore your backup."
+    new_laws = await constitution.objection(db, home)
     facts = {
         "name": settings.name,
         "state": switches.state if control.daemon_is_up(home) else "stopped",
-        "paused": switches.paused,
+        "paused": switches.paused or bool(new_laws),
         "address": await key.address(db),
         "creatorAddress": settings.creator_address,
         "model": models[0].route.model if models else None,
         "tier": tier,
-        # Nothing reads the chain or asks for approval in this version.
+        # Nothing reads the chain in this version.
         "usdcMicroUsd": None,
-        "pendingDecisions": 0,
+        "pendingDecisions": len(await decisions.pending(db)),
         "spentTodayMicroUsd": spent,
         "dailyCapMicroUsd": policy.max_inference_daily_cents * CENT,
         "nextWake": iso(due) if settings.self_directed else None,
         "waitingMessages": await wake_queue.count_open(db),
         "unreadMessages": await outbox.count_unread(db),
         "problem": lost_key
+        or new_laws
         or db.shortage
         or unready(snapshot)
         or await wake_queue.latest_setback(db),
     }
+    release = "constitution accept" if new_laws else "resume"
     if facts["state"] == "stopped":
-        return facts, "none until `automaton --run`"
-    return facts, readable(due) if settings.self_directed else "when you write"
+        return facts, "none until `automaton --run`", release
+    return facts, readable(due) if settings.self_directed else "when you write", release

@@ -10,6 +10,7 @@ from automaton.cli.session import T, Work, with_database
 from automaton.errors import AutomatonError, StorageError
 from automaton.home import Home
 from automaton.owner import messages
+from automaton.policy import constitution
 from automaton.store import ballast, control, journal
 from automaton.store.database import Database
 from automaton.store.events import Noted
@@ -30,6 +31,8 @@ def pause() -> None:
 def resume() -> None:
     """Let a paused agent go on."""
     with_database(partial(_set_paused, paused=False))
+    if objection := with_database(lambda home, db: constitution.objection(db, home)):
+        raise AutomatonError(objection)
     running = control.daemon_is_up(Home.from_environment())
     say("Resumed." if running else "Resumed. No daemon is running; `automaton --run` starts one.")
 

@@ -13,6 +13,7 @@ from automaton.cli.session import in_home, with_database
 from automaton.errors import AutomatonError
 from automaton.home import Home
 from automaton.owner import messages, outbox
+from automaton.policy import constitution
 from automaton.store import control
 from automaton.store.database import Database
 
@@ -47,6 +48,8 @@ def tell(words: Words, files: Files = None) -> None:
         await messages.send(db, compose.with_files(home, text, files or []))
         if (await control.read(db)).paused:
             say("Queued. The agent is paused until `automaton resume`.")
+        elif objection := await constitution.objection(db, home):
+            say(f"Queued. {objection}")
         elif control.daemon_is_up(home):
             say("Sent. `automaton outbox` will have the answer.")
         else:

@@ -2,16 +2,22 @@
 
 from uuid import uuid4
 
+from automaton import hosts
 from automaton.effects import Origin
-from automaton.store import control, wake_queue, wakes
+from automaton.owner import grants
+from automaton.store import control, journal, wake_queue, wakes
 from automaton.store.database import Database
+from automaton.store.events import Heard
 
 
 async def send(db: Database, text: str) -> int:
     """Typing a message again after a setback retries it, so that its job is not done twice."""
     async with db.transaction() as tx:
-        retried = await wake_queue.retry(tx, Origin.OWNER, text)
-        return retried or await wake_queue.put(tx, f"message:{uuid4()}", Origin.OWNER, text)
+        if retried := await wake_queue.retry(tx, Origin.OWNER, text):
+            return retried
+        await journal.append(tx, Heard(text))
+        await grants.allow_named(tx, hosts.named_in(text), "your message")
+        return await wake_queue.put(tx, f"message:{uuid4()}", Origin.OWNER, text)
 
 
 async def withdraw(db: Database, request_id: int | None = None) -> bool:

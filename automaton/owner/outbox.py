@@ -7,6 +7,7 @@ from enum import StrEnum
 from hashlib import sha256
 
 from automaton.clock import DAY
+from automaton.effects import Origin
 from automaton.money import MicroUsd
 from automaton.store import journal
 from automaton.store.database import Database, Reader, Row, Transaction
@@ -21,6 +22,10 @@ class Kind(StrEnum):
     """The agent's own words, unasked."""
     ALERT = "alert"
     """The runtime's words."""
+    DECISION = "decision"
+    """The runtime's words on a decision: that it waits, has run, or has expired."""
+    HEARSAY = "hearsay"
+    """The agent's words in a wake that somebody else started."""
 
 
 @dataclass(frozen=True)
@@ -39,10 +44,12 @@ class Mailbox:
 
     db: Database
     wake_id: int
+    origin: Origin
 
     async def send(self, text: str) -> None:
+        kind = Kind.NOTE if self.origin.is_trusted else Kind.HEARSAY
         async with self.db.transaction() as tx:
-            await post(tx, f"note:{self.wake_id}:{_digest(text)}", Kind.NOTE, text)
+            await post(tx, f"note:{self.wake_id}:{_digest(text)}", kind, text)
 
 
 async def post(

@@ -1,1 +1,1 @@
-"""What the agent may do: the constitution, and the rules that every tool call must pass."""
+"""What the agent may do, and how it is shown what others wrote. `layers` has the whole of it."""

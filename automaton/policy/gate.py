@@ -1,43 +1,52 @@
 """The one judgement that stands between a validated tool call and its effect."""
 
-from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from automaton.effects import Effect, Origin
-
-
-@dataclass(frozen=True)
-class Action:
-    """A validated call, and on whose authority it is made."""
-
-    tool: str
-    effect: Effect
-    paths: tuple[str, ...]
-    origin: Origin
+from automaton.errors import StorageError
+from automaton.policy.action import Action, Allow, Ask, Deny, Facts, Opinion, Rule
+from automaton.policy.layers import RULES
 
 
 @dataclass(frozen=True)
-class Denial:
+class Verdict:
     rule: str
-    reason: str
-    """For the model: why not, and what it can do instead."""
+    ruling: Allow | Ask | Deny
 
 
-Rule = Callable[[Action], Awaitable[str | None]]
-"""Returns its reason to deny an action, if it has one."""
+_NOT_ALLOWED = Verdict("authority.default", Deny("No rule allows this. Try another way."))
 
 
 @dataclass(frozen=True)
 class Gate:
-    rules: Mapping[str, Rule]
+    facts: Facts
+    rules: Sequence[Rule] = RULES
 
-    async def judge(self, action: Action) -> Denial | None:
-        """The first denial wins. A rule that breaks denies."""
-        for name, rule in self.rules.items():
-            try:
-                reason = await rule(action)
-            except Exception as error:
-                reason = f"This rule could not be checked ({error}). Try another way."
-            if reason:
-                return Denial(name, reason)
-        return None
+    async def judge(self, action: Action) -> Verdict:
+        """The first denial wins, then the last question. What no rule allows is denied."""
+        verdict = _NOT_ALLOWED
+        for rule in self.rules:
+            match opinion := await self._consult(rule, action):
+                case Deny():
+                    return Verdict(name_of(rule), opinion)
+                case Ask() if action.caller.is_approved:
+                    verdict = Verdict(name_of(rule), Allow())
+                case Ask():
+                    verdict = Verdict(name_of(rule), opinion)
+                    action = replace(action, question=opinion.question)
+                case Allow() if action.question is None:
+                    verdict = Verdict(name_of(rule), opinion)
+        return verdict
+
+    async def _consult(self, rule: Rule, action: Action) -> Opinion:
+        try:
+            return await rule(action, self.facts)
+        except StorageError:
+            raise
+        except Exception as error:
+            return Deny(f"This rule could not be checked ({error}). Try another way.")
+
+
+def name_of(rule: Rule) -> str:
+    """Its category, and its own name."""
+    return f"{rule.__module__.rpartition('.')[2]}.{rule.__name__}"

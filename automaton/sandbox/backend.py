@@ -12,13 +12,15 @@ LAUNCHER = (sys.executable, "-I", "-S", str(Path(__file__).with_name("launcher.p
 
 @dataclass(frozen=True)
 class View:
-    """All that one command may reach. It has no network."""
+    """All that one command may reach."""
 
     readable: Sequence[Path]
     writable: Sequence[Path]
     guarded: Sequence[Path]
     """Read-only, although inside something writable."""
     scratch: Path
+    online: bool = False
+    """Whether it has the network. Unix sockets lead to the owner's desktop, and stay closed."""
 
 
 @dataclass(frozen=True)

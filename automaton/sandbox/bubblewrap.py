@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from automaton.sandbox import seccomp
 from automaton.sandbox.backend import Launch, View
 
 
@@ -32,4 +33,13 @@ class Bubblewrap:
                 argv += ["--ro-bind", str(path), str(path)]
         for option, paths in (("--bind", view.writable), ("--ro-bind", view.guarded)):
             argv += [word for path in paths for word in (option, str(path), str(path))]
-        yield Launch([*argv, "--remount-ro", "/", "--"], stopped_by_kill=True)
+        argv += ["--remount-ro", "/"]
+        if not view.online:
+            yield Launch([*argv, "--"], stopped_by_kill=True)
+            return
+        # Abstract Unix sockets belong to the network, so sharing that would share them too.
+        with open(os.memfd_create("filter"), "w+b") as file:
+            file.write(seccomp.internet_sockets_only())
+            file.seek(0)
+            argv += ["--share-net", "--seccomp", str(file.fileno())]
+            yield Launch([*argv, "--"], [file.fileno()], stopped_by_kill=True)

@@ -23,17 +23,20 @@ class Landlock:
 
     @contextmanager
     def confine(self, view: View) -> Iterator[Launch]:
-        from landlockpy import AccessFS, Ruleset, Scope, abi_version
+        from landlockpy import AccessFS, AccessNet, Ruleset, Scope, abi_version
 
         if (abi := abi_version()) < _TRUNCATION_ABI:
             raise OSError("it needs Linux 6.2 or later, with Landlock enabled")
         scopes_signals = self._trust_signal_scope and abi >= _SIGNALS_ABI
-        program = seccomp.program(deny_signals=not scopes_signals)
+        program = seccomp.program(deny_signals=not scopes_signals, online=view.online)
         read_file = AccessFS.READ_FILE | AccessFS.EXECUTE
         write = ~(AccessFS.MAKE_CHAR | AccessFS.MAKE_BLOCK | AccessFS.IOCTL_DEV)
         writable = [*view.writable, view.scratch]
         with (
-            Ruleset(scoped=Scope.SIGNAL if scopes_signals else Scope.NONE) as rules,
+            Ruleset(
+                handled_net=AccessNet.NONE if view.online else None,
+                scoped=Scope.SIGNAL if scopes_signals else Scope.NONE,
+            ) as rules,
             chmod_broker.serving(writable) as broker,
         ):
             for path in (*view.readable, Path("/proc")):

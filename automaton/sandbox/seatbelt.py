@@ -20,6 +20,13 @@ _BASE = """\
   (subpath "/private/var/select") (subpath "/private/var/db/timezone"))
 (allow file-read* file-write-data (literal "/dev/null") (literal "/dev/zero") (subpath "/dev/fd"))
 """
+_ONLINE = """\
+(allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder"))
+(allow network-bind network-inbound (local ip))
+(allow system-socket)
+(allow mach-lookup (global-name "com.apple.SystemConfiguration.DNSConfiguration")
+  (global-name "com.apple.SystemConfiguration.configd") (global-name "com.apple.trustd.agent"))
+"""
 
 
 class Seatbelt:
@@ -49,4 +56,4 @@ def arguments(view: View) -> list[str]:
     ]
     profile = [f'({rule} ({how} (param "P{n}")))' for n, (rule, how, _) in enumerate(rules)]
     values = [f"-DP{n}={path.resolve()}" for n, (_, _, path) in enumerate(rules)]
-    return ["-p", _BASE + "\n".join(profile), *values]
+    return ["-p", _BASE + _ONLINE * view.online + "\n".join(profile), *values]

@@ -1,11 +1,13 @@
 """A system-call filter for what Landlock leaves open: sockets, and the metadata of other files.
 
 Only the newest kernels let Landlock refuse UDP and Unix sockets, and one connection to the session
-bus or to Docker would be a way out. So no socket may be made at all.
+bus or to Docker would be a way out. So no socket may be made at all or, for a command that was
+granted the network, none but the internet's.
 """
 
 import errno
 import platform
+import socket
 import struct
 
 # Numbers are for (x86_64, aarch64), from the kernel's unistd and audit headers.
@@ -45,11 +47,12 @@ _FIRST_UNKNOWN = 452
 """From `fchmodat2` on, calls appear not to exist, and programs fall back to the older ones."""
 
 _LOAD, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x15, 0x35, 0x06
-_NUMBER_FIELD, _ARCH_FIELD = 0, 4
+_NUMBER_FIELD, _ARCH_FIELD, _FIRST_ARGUMENT = 0, 4, 16
 _ALLOW, _ASK_THE_RUNTIME, _ERRNO = 0x7FFF0000, 0x7FC00000, 0x00050000
+_DENY = _ERRNO | errno.EACCES
 
 _VERDICTS = {
-    "socket io_uring_setup add_key request_key keyctl shmat msgsnd msgrcv": _ERRNO | errno.EACCES,
+    "add_key request_key keyctl shmat msgsnd msgrcv": _DENY,
     "setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr": _ERRNO | errno.ENOTSUP,
     # These succeed and do nothing, because `tar` and `cp -a` give up if they fail.
     "chown fchown lchown fchownat": _ERRNO,
@@ -62,16 +65,28 @@ def number(call: str) -> int | None:
     return _NUMBERS[call][_column()]
 
 
-def program(*, deny_signals: bool) -> bytes:
+def program(*, deny_signals: bool, online: bool) -> bytes:
+    return _assemble(_VERDICTS | ({_SIGNALS: _ERRNO | errno.EPERM} if deny_signals else {}), online)
+
+
+def internet_sockets_only() -> bytes:
+    return _assemble({}, online=True)
+
+
+def _assemble(verdicts: dict[str, int], online: bool) -> bytes:
     """Classic BPF. An instruction is: code, how many to skip if true, and if false, operand."""
     absent = (_RETURN, 0, 0, _ERRNO | errno.ENOSYS)
     code = [(_LOAD, 0, 0, _ARCH_FIELD), (_IF_EQUAL, 1, 0, _AUDIT_ARCH[_column()]), absent]
     code += [(_LOAD, 0, 0, _NUMBER_FIELD), (_IF_AT_LEAST, 0, 1, _FIRST_UNKNOWN), absent]
-    verdicts = _VERDICTS | ({_SIGNALS: _ERRNO | errno.EPERM} if deny_signals else {})
-    for calls, verdict in verdicts.items():
+    # An io_uring could make sockets without the system call.
+    for calls, verdict in (verdicts | {"io_uring_setup": _DENY}).items():
         for found in filter(None, map(number, calls.split())):
             code += [(_IF_EQUAL, 0, 1, found), (_RETURN, 0, 0, verdict)]
-    code.append((_RETURN, 0, 0, _ALLOW))
+    allow = (_RETURN, 0, 0, _ALLOW)
+    code += [(_IF_EQUAL, 1, 0, number("socket") or 0), allow, (_LOAD, 0, 0, _FIRST_ARGUMENT)]
+    for family in (socket.AF_INET, socket.AF_INET6) if online else ():
+        code += [(_IF_EQUAL, 0, 1, family), allow]
+    code.append((_RETURN, 0, 0, _DENY))
     return b"".join(struct.pack("HBBI", *instruction) for instruction in code)
 
 

@@ -37,23 +37,23 @@ class Shell:
     workspace: Workspace
     settings: LiveSettings
 
-    async def run(self, command: str, seconds: float) -> Completed:
+    async def run(self, command: str, seconds: float, *, online: bool = False) -> Completed:
         folders = self.workspace.writable_in_place()
         surveys = [await asyncio.to_thread(repositories.survey, folder) for folder in folders]
         # A repository that this sandbox cannot guard, and that has no copy, stays read-only.
         surveys = [survey for survey in surveys if self.backend.can_guard or not survey.guarded]
         if not surveys:
-            return await self.run_confined(command, seconds)
+            return await self.run_confined(command, seconds, online=online)
         vigil.begin(self.home, surveys, min(seconds, self.settings.current.sandbox.max_seconds))
         try:
-            done = await self.run_confined(command, seconds, surveys)
+            done = await self.run_confined(command, seconds, surveys, online=online)
         finally:
             disarmed = await asyncio.to_thread(vigil.end, self.home, surveys)
         note = "\n[A shared folder may not gain a repository or git hooks. This is now {}]"
         return replace(done, output=done.output + "".join(map(note.format, disarmed)))
 
     async def run_confined(
-        self, command: str, seconds: float, surveys: Sequence[Survey] = ()
+        self, command: str, seconds: float, surveys: Sequence[Survey] = (), *, online: bool = False
     ) -> Completed:
         """The workspace is always writable; of the shared folders, only those surveyed."""
         limits, shared = self.settings.current.sandbox, self.workspace.shared()
@@ -62,10 +62,15 @@ class Shell:
             prefix=_SCRATCH_PREFIX, dir=self.home.run, ignore_cleanup_errors=True
         )
         view = View(
-            readable=[*system.readable(), *(f.path for f in shared if f.path not in writable)],
+            readable=[
+                *system.readable(),
+                *(system.for_the_network() if online else ()),
+                *(f.path for f in shared if f.path not in writable),
+            ],
             writable=[self.workspace.root, *writable],
             guarded=[path for survey in surveys for path in survey.guarded],
             scratch=Path(scratch.name),
+            online=online,
         )
         try:
             with self.backend.confine(view) as launch:

@@ -15,6 +15,10 @@ _CONFIGURATION = (
     *("localtime", "os-release", "mime.types", "magic", "fonts", "ssl/certs", "ssl/openssl.cnf"),
     *("python3*", "perl", "java*", "crypto-policies"),
 )
+_FOR_THE_NETWORK = (
+    *("resolv.conf", "host.conf", "gai.conf", "services", "protocols"),
+    *("ssl/cert.pem", "pki/tls/certs", "pki/ca-trust/extracted", "ca-certificates/extracted"),
+)
 _PATH = ("/opt/homebrew/bin", "/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin")
 
 
@@ -25,6 +29,11 @@ def readable() -> tuple[Path, ...]:
         path for name in _CONFIGURATION for path in Path("/etc").glob(name) if path.exists()
     ]
     return (*programs, *settings, *_own_python())
+
+
+def for_the_network() -> list[Path]:
+    """What it takes to look up a name and to check a certificate."""
+    return [path for name in _FOR_THE_NETWORK if (path := Path("/etc", name)).exists()]
 
 
 def search_path() -> list[str]:

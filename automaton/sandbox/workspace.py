@@ -5,6 +5,7 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from hashlib import sha256
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,6 +16,10 @@ from automaton.home import Home
 from automaton.sandbox import folders, repositories, tree
 from automaton.settings_file import LiveSettings
 
+DOWNLOADS = "downloads"
+_KEPT, _KEPT_FROM_OUTSIDE = ".output", ".output/outside"
+OUTSIDE_FOLDERS = (DOWNLOADS, _KEPT_FROM_OUTSIDE)
+"""What is read from these is fenced, like the pages that it came from."""
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY
 
 
@@ -78,6 +83,16 @@ class Workspace:
         with _parent_of(real, create=True) as folder:
             disk.replace_in(folder, real.name, data, mode)
         return real
+
+    def keep(self, data: bytes, *, is_outside: bool) -> str:
+        """Put aside a result that is too long to show, and return its path."""
+        folder = _KEPT_FROM_OUTSIDE if is_outside else _KEPT
+        self.write(path := f"{folder}/{sha256(data).hexdigest()[:12]}.txt", data)
+        return path
+
+    def is_from_outside(self, path: str) -> bool:
+        real = self.locate(path, write=False)
+        return any(real.is_relative_to(self.root / folder) for folder in OUTSIDE_FOLDERS)
 
     def changed_since(self, moment: float) -> Iterator[Path]:
         for root in (self.root, *self.writable_in_place()):

@@ -38,6 +38,18 @@ class CallBegan:
     call_id: str
     tool: str
     subject: str
+    allowed_by: str | None = None
+
+
+@dataclass(frozen=True)
+class Refused:
+    """Policy did not let a call run. If there is a decision, the call waits for it."""
+
+    tool: str
+    subject: str
+    rule: str
+    reason: str
+    decision: str | None = None
 
 
 @dataclass(frozen=True)
@@ -53,6 +65,8 @@ class CallEnded:
     changed: tuple[str, ...] = ()
     sleep_seconds: float | None = None
     denied_by: str | None = None
+    flags: tuple[str, ...] = ()
+    """The injection checks that its text tripped."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +75,13 @@ class WakeEnded:
     turns: int
     micro_usd: int
     summary: str
+
+
+@dataclass(frozen=True)
+class Heard:
+    """The owner sent a message, or answered a decision."""
+
+    text: str
 
 
 @dataclass(frozen=True)
@@ -78,4 +99,16 @@ class Noted:
     text: str
 
 
-Event = Woke | Briefed | Prompted | Replied | CallBegan | CallEnded | WakeEnded | Told | Noted
+Event = (
+    Woke
+    | Briefed
+    | Prompted
+    | Replied
+    | CallBegan
+    | Refused
+    | CallEnded
+    | WakeEnded
+    | Heard
+    | Told
+    | Noted
+)

@@ -48,6 +48,17 @@ async def after(db: Reader, entry_id: int) -> list[Entry]:
     return [_entry(row) for row in rows]
 
 
+async def dialogue_after(db: Reader, entry_id: int, count: int) -> list[Entry]:
+    sql = "SELECT * FROM journal WHERE kind IN ('Heard', 'Told') AND id > ? ORDER BY id LIMIT ?"
+    return [_entry(row) for row in await db.rows(sql, entry_id, count)]
+
+
+async def refusals(db: Reader, count: int) -> list[Entry]:
+    """The latest, oldest first."""
+    sql = "SELECT * FROM journal WHERE kind = 'Refused' ORDER BY id DESC LIMIT ?"
+    return [_entry(row) for row in reversed(await db.rows(sql, count))]
+
+
 async def position(db: Reader, back: int = 0) -> int:
     """The id that `back` entries follow."""
     return await db.value("SELECT id FROM journal ORDER BY id DESC LIMIT 1 OFFSET ?", back) or 0

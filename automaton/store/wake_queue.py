@@ -33,21 +33,23 @@ class WakeRequest:
     time: float
     origin: Origin
     text: str
+    enclosure: str
     stage: Stage
     wake_id: int | None
     attempts: int
     setback: str | None
 
 
-async def put(tx: Transaction, key: str, origin: Origin, text: str) -> int:
+async def put(tx: Transaction, key: str, origin: Origin, text: str, enclosure: str = "") -> int:
     """Queue a request and return its id. A key that has been seen before changes nothing."""
     await tx.execute(
-        "INSERT INTO wake_queue (key, time, origin, text) VALUES (?, ?, ?, ?)"
+        "INSERT INTO wake_queue (key, time, origin, text, enclosure) VALUES (?, ?, ?, ?, ?)"
         " ON CONFLICT (key) DO NOTHING",
         key,
         tx.now,
         origin,
         text,
+        enclosure,
     )
     return int(await tx.value("SELECT id FROM wake_queue WHERE key = ?", key))
 
@@ -100,13 +102,27 @@ async def waiting(db: Reader, origin: Origin) -> list[WakeRequest]:
     """The oldest queued requests of one origin, as many as one prompt should take."""
     clauses = f"{_OPEN} AND state = 'queued' AND origin = ? ORDER BY id LIMIT ?"
     requests = await _select(db, clauses, origin, _BATCH)
-    while len(requests) > 1 and sum(len(request.text) for request in requests) > MAX_CHARACTERS:
+    while len(requests) > 1 and sum(len(r.text + r.enclosure) for r in requests) > MAX_CHARACTERS:
         requests.pop()
     return requests
 
 
+async def next_from_others(db: Reader) -> list[WakeRequest]:
+    """One message of a peer's or else a stranger's: no sender may see what another wrote."""
+    clauses = (
+        f"{_OPEN} AND state = 'queued' AND origin IN (?1, ?2) ORDER BY origin = ?2, id LIMIT 1"
+    )
+    return await _select(db, clauses, Origin.PEER, Origin.EXTERNAL)
+
+
 async def of_wake(db: Reader, wake_id: int) -> list[WakeRequest]:
     return await _select(db, "wake_queue WHERE wake_id = ? ORDER BY id", wake_id)
+
+
+async def of_job(db: Reader, wake_id: int) -> list[WakeRequest]:
+    """Requests move on with their job, so they may be with a later part of it."""
+    holder = "SELECT min(wake_id) FROM wake_queue WHERE wake_id >= ?"
+    return await of_wake(db, await db.value(holder, wake_id))
 
 
 async def recently_closed(db: Reader, origin: Origin, count: int) -> list[WakeRequest]:
@@ -177,6 +193,7 @@ def _request(row: Row) -> WakeRequest:
         time=row["time"],
         origin=Origin(row["origin"]),
         text=row["text"],
+        enclosure=row["enclosure"],
         stage=Stage(row["state"]),
         wake_id=row["wake_id"],
         attempts=row["attempts"],

@@ -7,17 +7,35 @@ import inspect
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import ErrorDetails
 
 from automaton.conversation import ToolSpec
-from automaton.effects import Effect, Risk, WorkspacePath
+from automaton.effects import Effect, Names, Rate, Risk
 from automaton.errors import AutomatonError
+from automaton.owner.decisions import Question
 
 _STRICTNESS = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+
+
+def _percentage(value: Any) -> Any:
+    """Models write 80, "80%" and 0.8."""
+    if isinstance(value, str):
+        value = float(value.strip("% "))
+    return round(value * 100 if 0 < value <= 1 else value) if isinstance(value, float) else value
+
+
+Words = Annotated[str, Field(max_length=2_000)]
+Confidence = Annotated[Annotated[int, Field(ge=0, le=100)] | None, BeforeValidator(_percentage)]
+PLEA: dict[str, Any] = {
+    "reason": (Words, ...),
+    "counterarguments": (Words, ""),
+    "confidence": (Confidence, None),
+}
+"""The further arguments of every one-way door. They go to the owner, and not to the tool."""
 
 
 class ToolError(AutomatonError):
@@ -29,13 +47,18 @@ class Result:
     text: str
     """What the model reads."""
     summary: str | None = None
-    """What a person sees, if not the start of the text."""
+    """What a person sees, if not the text. It is cut to a line once it has been redacted."""
     ok: bool = True
     changed: tuple[str, ...] = ()
     sleep_seconds: float | None = None
+    source: str | None = None
+    """Where the text is from, if it is from outside. It is then fenced."""
+    note: str = ""
+    """The runtime's own words, which follow the text and stay outside its fence."""
 
 
 Function = Callable[..., Awaitable[Result | str]]
+Door = Callable[..., Awaitable[Question]]
 
 
 @dataclass(frozen=True)
@@ -49,6 +72,9 @@ class Tool:
     """Whether it is described in every request. The others are found by searching."""
     forwards: bool
     """Whether it only names another tool, which is then bound and judged in its place."""
+    rate: Rate | None
+    door: Door | None
+    """Takes what the tool takes, and says what the owner is to be asked before it runs."""
 
     @property
     def name(self) -> str:
@@ -83,8 +109,13 @@ class Tool:
             usage = ", ".join(name if field.is_required() else f"{name}?" for name, field in fields)
             raise ToolError(f"Not run. {faults}. Call it as {self.name}({usage}).") from None
 
-    def paths_in(self, arguments: dict[str, Any]) -> tuple[str, ...]:
-        return tuple(arguments[p.name] for p in self._parameters if p.annotation is WorkspacePath)
+    def named_in(self, arguments: dict[str, Any]) -> dict[Names, list[Any]]:
+        named: dict[Names, list[Any]] = {}
+        for parameter in self._parameters:
+            for mark in getattr(parameter.annotation, "__metadata__", ()):
+                if isinstance(mark, Names):
+                    named.setdefault(mark, []).append(arguments[parameter.name])
+        return named
 
     @cached_property
     def _parameters(self) -> list[inspect.Parameter]:
@@ -97,7 +128,9 @@ class Tool:
             for p in self._parameters
             if p.kind is not p.POSITIONAL_ONLY
         }
-        return create_model(self.name, __config__=_STRICTNESS, **fields)
+        return create_model(
+            self.name, __config__=_STRICTNESS, **fields, **(PLEA if self.door else {})
+        )
 
 
 def tool(
@@ -107,8 +140,10 @@ def tool(
     repeatable: bool = False,
     core: bool = False,
     forwards: bool = False,
+    rate: Rate | None = None,
+    door: Door | None = None,
 ) -> Callable[[Function], Tool]:
-    return lambda function: Tool(function, effect, risk, repeatable, core, forwards)
+    return lambda function: Tool(function, effect, risk, repeatable, core, forwards, rate, door)
 
 
 class _LeanSchema(GenerateJsonSchema):
@@ -119,5 +154,9 @@ class _LeanSchema(GenerateJsonSchema):
 
 
 def _fault(error: ErrorDetails) -> str:
-    problem = "no such argument" if error["type"] == "extra_forbidden" else error["msg"]
+    problem = (
+        "no such argument"
+        if error["type"] == "extra_forbidden"
+        else error["msg"].removeprefix("Value error, ")
+    )
     return f"{'.'.join(map(str, error['loc']))}: {problem}"

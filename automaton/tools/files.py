@@ -49,7 +49,7 @@ async def edit_file(workspace: Workspace, /, path: WorkspacePath, old: str, new:
 async def list_files(
     workspace: Workspace,
     /,
-    path: WorkspacePath = WorkspacePath("."),  # noqa: B008
+    path: WorkspacePath = ".",
     pattern: str = "*",
 ) -> str:
     """List or find the files in a folder or directory and below it, with their sizes.
@@ -69,15 +69,28 @@ def _read_page(workspace: Workspace, path: str, line: int, skip: int) -> Result:
         return Result("[The file ends before that.]" if size else "[The file is empty.]")
     more = ""
     if start + len(page) < size:
-        # End on a whole line or, in a line longer than the page, on a whole character.
-        if b"\n" in page:
-            page = page[: page.rindex(b"\n") + 1]
-            onward = f"line={line + page.count(10)}"
-        else:
-            page = page[: len(page[:-4]) + _first_character(page[-4:])]
-            onward = f"line={line}, skip_bytes={skip + len(page)}"
-        more = f"\n[{size - start - len(page):,} more bytes. Go on with {onward}.]"
-    return Result(page.decode(errors="replace") + more, counted(len(page), "byte"))
+        page, onward = _trim(page, line, skip)
+        more = f"[{size - start - len(page):,} more bytes. Go on with {onward}.]"
+    source = path if workspace.is_from_outside(path) else None
+    return Result(
+        page.decode(errors="replace"), counted(len(page), "byte"), source=source, note=more
+    )
+
+
+def first_page(data: bytes) -> tuple[str, str]:
+    """What `read_file` would show of this, and its arguments for the next page if there is one."""
+    page, onward = _trim(data[:PAGE_BYTES], 1, 0) if len(data) > PAGE_BYTES else (data, "")
+    return page.decode(errors="replace"), onward
+
+
+def _trim(page: bytes, line: int, skip: int) -> tuple[bytes, str]:
+    """End on a whole line or, if that would waste half of the page, on a whole character."""
+    start = page.rfind(b"\n") + 1
+    line, skip = line + page.count(b"\n"), 0 if start else skip
+    if start > len(page) // 2:
+        return page[:start], f"line={line}"
+    page = page[: len(page[:-4]) + _first_character(page[-4:])]
+    return page, f"line={line}, skip_bytes={skip + len(page) - start}"
 
 
 def _start_of_line(file: BinaryIO, line: int) -> int:

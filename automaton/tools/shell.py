@@ -2,17 +2,29 @@
 
 from pydantic import PositiveFloat
 
-from automaton.effects import Effect, Risk
+from automaton.effects import Command, Effect, Risk
+from automaton.owner import grants
+from automaton.owner.grants import SHELL_NETWORK
 from automaton.sandbox.shell import Shell
-from automaton.text import one_line
-from automaton.tools.base import Result, tool
+from automaton.sandbox.workspace import OUTSIDE_FOLDERS
+from automaton.store.database import Database
+from automaton.tasks import first_of
+from automaton.tools.base import Result, ToolError, tool
 
 
 @tool(effect=Effect.EXECUTE, risk=Risk.CAUTION, core=True)
-async def exec_(shell: Shell, /, command: str, timeout_seconds: PositiveFloat = 120) -> Result:
+async def exec_(
+    shell: Shell, db: Database, /, command: Command, timeout_seconds: PositiveFloat = 120
+) -> Result:
     """Run a bash command in a sandbox with no network. Each call starts afresh in the workspace:
     background processes and files in $TMPDIR end with it."""
-    done = await shell.run(command, timeout_seconds)
+    if until := await grants.allowed_until(db, SHELL_NETWORK):
+        # A command that has the network does not outlive the grant.
+        running = shell.run(command, min(timeout_seconds, round(until - db.now, 1)), online=True)
+        if (done := await first_of(running, grants.until_withdrawn(db, SHELL_NETWORK))) is None:
+            raise ToolError("Killed, because the shell's network has been taken back.")
+    else:
+        done = await shell.run(command, timeout_seconds)
     output = done.output.rstrip()
     if done.limit:
         verdict = f"[Killed at the limit of {done.limit}]"
@@ -20,5 +32,11 @@ async def exec_(shell: Shell, /, command: str, timeout_seconds: PositiveFloat = 
         verdict = f"[Exit status {done.status}]"
     else:
         verdict = "" if output else "[Exit status 0, no output]"
-    summary = one_line(f"{verdict} {output[-2000:].rpartition(chr(10))[2]}")
-    return Result(f"{output}\n{verdict}".strip("\n"), summary, ok=done.status == 0)
+    is_outside = output and (until or any(folder in command for folder in OUTSIDE_FOLDERS))
+    return Result(
+        output,
+        f"{verdict} {output.rpartition(chr(10))[2]}",
+        ok=done.status == 0,
+        source="a command" if is_outside else None,
+        note=verdict,
+    )

@@ -9,9 +9,11 @@ from typing import Any
 from pydantic_core import from_json
 
 from automaton.conversation import ToolSpec
+from automaton.effects import Origin
 from automaton.errors import AutomatonError
+from automaton.owner.decisions import Plea, Question
 from automaton.text import one_line
-from automaton.tools.base import Result, Tool, ToolError
+from automaton.tools.base import PLEA, Result, Tool, ToolError
 
 Services = Mapping[type, object]
 """An error in place of a service disables the tools that need it, and says why."""
@@ -26,11 +28,17 @@ class Invocation:
     tool: Tool
     arguments: dict[str, Any]
     services: list[object]
+    given: dict[str, Any]
+    """The arguments as the model wrote them. Only these may be validated again, after a yes."""
+    plea: Plea
 
     @property
     def subject(self) -> str:
         """A tool's first argument is the one that says what it acts on."""
         return one_line(str(next(iter(self.arguments.values()), "")), 200)
+
+    async def door(self) -> Question | None:
+        return await self.tool.door(*self.services, **self.arguments) if self.tool.door else None
 
     async def run(self) -> Result:
         result = await self.tool.function(*self.services, **self.arguments)
@@ -38,9 +46,12 @@ class Invocation:
 
 
 class Toolbox:
-    def __init__(self, tools: Iterable[Tool], services: Services) -> None:
+    def __init__(
+        self, tools: Iterable[Tool], services: Services, origin: Origin = Origin.OWNER
+    ) -> None:
         self.tools = {tool.name: tool for tool in tools}
         self._services = {**services, Toolbox: self}
+        self._origin = origin
 
     def why_disabled(self, tool: Tool) -> str | None:
         needed = map(self._services.get, tool.needs)
@@ -65,13 +76,17 @@ class Toolbox:
             raise ToolError(f"There is no tool named {name}.{near} find_tools searches them all.")
         if reason := self.why_disabled(tool):
             raise ToolError(reason)
-        valid = tool.validate(_parse(arguments) if isinstance(arguments, str) else arguments)
+        given = _parse(arguments) if isinstance(arguments, str) else arguments
+        valid = tool.validate(given)
         if tool.forwards:
             return self.bind(valid["name"], valid["arguments"])
-        return Invocation(tool, valid, [self._services[need] for need in tool.needs])
+        plea = Plea(*map(valid.pop, PLEA)) if tool.door else Plea()
+        return Invocation(tool, valid, [self._services[need] for need in tool.needs], given, plea)
 
     def _enabled(self) -> list[Tool]:
-        return [tool for tool in self.tools.values() if not self.why_disabled(tool)]
+        """A stranger's wake is not offered, or billed for, what the gate would refuse it."""
+        usable = (t for t in self.tools.values() if self._origin.is_trusted or t.effect.only_speaks)
+        return [tool for tool in usable if not self.why_disabled(tool)]
 
 
 def _parse(arguments: str) -> dict[str, Any]:

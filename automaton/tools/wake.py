@@ -4,13 +4,14 @@ from typing import Annotated
 
 from pydantic import Field, NonNegativeFloat
 
-from automaton.effects import Effect
+from automaton.clock import HOUR
+from automaton.effects import Effect, Rate
 from automaton.mind import pace
 from automaton.owner.outbox import Mailbox
 from automaton.tools.base import Result, tool
 
 
-@tool(effect=Effect.NOTIFY, repeatable=True, core=True)
+@tool(effect=Effect.NOTIFY, repeatable=True, core=True, rate=Rate(60, HOUR))
 async def message_owner(mailbox: Mailbox, /, text: Annotated[str, Field(min_length=1)]) -> str:
     """Tell your owner something that should not wait, and go on working.
     To answer their message, just reply instead."""

@@ -10,6 +10,8 @@ from automaton.store.database import Reader, Transaction
 
 class Kind(StrEnum):
     INFERENCE = "inference"
+    X402 = "x402"
+    TRANSFER = "transfer"
 
 
 class State(StrEnum):

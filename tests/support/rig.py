@@ -7,13 +7,16 @@ from contextlib import asynccontextmanager
 
 from automaton import settings_file
 from automaton.clock import Clock
-from automaton.owner import messages, outbox
+from automaton.owner import answers, decisions, messages, outbox
+from automaton.owner.answers import Answer, Verdict
 from automaton.runtime import take_charge
 from automaton.settings_file import LiveSettings
 from automaton.store import journal
 from automaton.tasks import first_of
+from automaton.tools.catalogue import BUILT_IN
 from automaton.treasury import ledger
 from tests.support.model import calls, says
+from tests.support.site import LoopbackResolver
 
 API_KEY = "sk-ant-planted-in-a-test"
 
@@ -25,6 +28,7 @@ def environment_for(model):
         "ANTHROPIC_BASE_URL": model.url,
         "OPENAI_BASE_URL": f"{model.url}/v1",
         "OPENROUTER_BASE_URL": f"{model.url}/openrouter/v1",
+        "DDGS_PROXY": model.url,
     }
 
 
@@ -60,6 +64,7 @@ class Rig:
         self.home, self.db, self.model, self.clock = home, db, model, db.clock
         self.workspace = home.workspace
         self.environment = environment_for(model)
+        self.tools, self.resolver = list(BUILT_IN), LoopbackResolver()
 
     def set(self, **settings):
         with settings_file.editing(self.home) as document:
@@ -74,7 +79,9 @@ class Rig:
     @asynccontextmanager
     async def runtime(self):
         """Each use is a restart: nothing is kept but the home."""
-        async with take_charge(self.home, self.db, self.settings()) as runtime:
+        async with take_charge(
+            self.home, self.db, self.settings(), self.tools, self.resolver
+        ) as runtime:
             yield runtime
 
     async def run(self):
@@ -108,6 +115,29 @@ class Rig:
         self.model.will(calls(tool, **arguments), says("Tried."))
         assert (await self.ask()).text.startswith("Tried.")
         return self.model.results()[-1]
+
+    async def script(self, text):
+        """Run commands from a file, where no rule can see them and only the sandbox stops them."""
+        (self.workspace / "job.sh").write_text(text)
+        return await self.attempt("exec", command="bash job.sh")
+
+    async def pending(self):
+        return await decisions.pending(self.db)
+
+    async def answer(self, number, verdict, notes="", seconds=None):
+        async with self.db.transaction() as tx:
+            await answers.give(tx, number, Answer(Verdict(verdict), notes, seconds))
+
+    async def approve(self, number=1, seconds=None):
+        """Approve, let it run, and return the brief in which the model hears the result."""
+        await self.answer(number, "APPROVED", seconds=seconds)
+        self.model.will()
+        await self.run()
+        return self.model.brief()
+
+    async def refused_by(self):
+        """The rule behind the latest refusal."""
+        return (await journal.refusals(self.db, 1))[0].event.rule
 
     async def letters(self, kind):
         return [letter.text for letter in await outbox.unread(self.db) if letter.kind == kind]

@@ -1,0 +1,86 @@
+"""Running what the owner has approved: exactly that, once, and with no model in between."""
+
+import json
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from automaton.agent.dispatch import Dispatcher
+from automaton.agent.prompts import prompt
+from automaton.conversation import ToolCall
+from automaton.effects import Origin
+from automaton.owner import answers, decisions, grants
+from automaton.owner.answers import Answer, Verdict
+from automaton.owner.decisions import Decision, Status
+from automaton.policy.action import Caller
+from automaton.store import journal, wake_queue
+from automaton.store.database import Database, Transaction
+from automaton.store.events import CallBegan, CallEnded
+from automaton.text import one_line
+
+_DUE = (Status.APPROVED, Status.RUNNING)
+
+
+class _TakenBack(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Approvals:
+    db: Database
+    dispatcher_for: Callable[[int], Dispatcher]
+    """Given the wake that asked."""
+
+    async def carry_out(self) -> None:
+        for decision in await due(self.db):
+            with suppress(_TakenBack):
+                await self._run(decision)
+
+    async def _run(self, decision: Decision) -> None:
+        dispatcher = self.dispatcher_for(decision.wake_id)
+        call = ToolCall(decision.id, decision.tool, json.dumps(decision.arguments))
+        caller = Caller(Origin.OWNER, decision.wake_id, is_approved=True)
+        run = dispatcher.call if decision.status is Status.APPROVED else dispatcher.again
+        ended = await run(call, caller, partial(_begin, decision))
+        async with self.db.transaction() as tx:
+            await _finish(tx, decision, ended)
+
+
+async def due(db: Database) -> list[Decision]:
+    return await decisions.with_status(db, *_DUE)
+
+
+async def _begin(decision: Decision, tx: Transaction, intent: CallBegan) -> None:
+    was = await _advance(tx, decision, Status.RUNNING)
+    if was is Status.APPROVED and 0 < (seconds := decision.question.grant_seconds or 0) < math.inf:
+        topic = decision.question.topic
+        await grants.record(tx, topic, allowed=True, source=decision.id, seconds=seconds)
+    await journal.append(tx, intent)
+
+
+async def _finish(tx: Transaction, decision: Decision, ended: CallEnded) -> None:
+    """Tell the owner, and wake the agent to go on with its job."""
+    await _advance(tx, decision, Status.DONE)
+    await journal.append(tx, ended)
+    how = "has run" if ended.ok else "was not run" if ended.denied_by else "did not succeed"
+    await decisions.tell(tx, decision.number, "ran", f"{decision.id} {how}: {ended.summary}")
+    requests = await wake_queue.of_job(tx, decision.wake_id)
+    enclosure = prompt(
+        "approved",
+        summary=decision.question.summary,
+        job=" / ".join(one_line(request.text, 600) for request in requests[-3:]),
+        result=ended.text,
+    )
+    said = answers.words(decision, Answer(Verdict.APPROVED, decision.notes))
+    await wake_queue.put(tx, f"{decision.id}:ran", Origin.OWNER, said, enclosure)
+
+
+async def _advance(tx: Transaction, decision: Decision, status: Status) -> Status:
+    """The owner can still say no until the action has begun."""
+    now = await decisions.get(tx, decision.number)
+    if now is None or now.status not in _DUE:
+        raise _TakenBack
+    await decisions.move(tx, decision.number, status)
+    return now.status

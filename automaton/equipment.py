@@ -1,0 +1,58 @@
+"""Wiring: the services that tools need, and the gate in front of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from automaton.agent.approvals import Approvals
+from automaton.agent.dispatch import Dispatcher
+from automaton.agent.surroundings import Surroundings
+from automaton.effects import Origin
+from automaton.home import Home
+from automaton.owner.outbox import Mailbox
+from automaton.policy.action import Facts
+from automaton.policy.gate import Gate
+from automaton.sandbox.shell import NoSandbox, Shell, find_shell
+from automaton.sandbox.workspace import Workspace
+from automaton.settings_file import LiveSettings, Snapshot
+from automaton.store.database import Database
+from automaton.tools.base import Tool
+from automaton.tools.toolbox import Toolbox
+from automaton.web.browser import Browser
+from automaton.web.client import Client
+from automaton.web.reach import Reach
+
+
+@dataclass
+class Equipment:
+    home: Home
+    db: Database
+    settings: LiveSettings
+    tools: Sequence[Tool]
+    client: Client
+    _probed: tuple[Snapshot, Shell | NoSandbox] | None = field(default=None, init=False)
+
+    async def surroundings(self) -> Surroundings:
+        """Fresh for each wake. The sandbox is tried again only when the settings have changed."""
+        self.home.make()
+        workspace, snapshot = Workspace(self.home, self.settings), self.settings.snapshot
+        if self._probed is None or self._probed[0] is not snapshot:
+            self._probed = snapshot, await find_shell(self.home, workspace, self.settings)
+        if isinstance(shell := self._probed[1], Shell):
+            shell = replace(shell, workspace=workspace)
+        return Surroundings(self.home, workspace, shell)
+
+    def dispatcher(self, surroundings: Surroundings, wake_id: int, origin: Origin) -> Dispatcher:
+        home, db, workspace = self.home, self.db, surroundings.workspace
+        services = {
+            Home: home,
+            Database: db,
+            Workspace: workspace,
+            Shell: surroundings.shell,
+            Mailbox: Mailbox(db, wake_id, origin),
+            Browser: Browser(db, Reach(db, home, self.settings), self.client),
+        }
+        gate = Gate(Facts(db, home, self.settings, workspace))
+        return Dispatcher(db, Toolbox(self.tools, services, origin), gate)
+
+    def approvals(self, surroundings: Surroundings) -> Approvals:
+        return Approvals(self.db, lambda asker: self.dispatcher(surroundings, asker, Origin.OWNER))

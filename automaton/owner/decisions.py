@@ -1,0 +1,207 @@
+"""Questions that wait for the owner, each with the one call that a yes will run.
+
+pending → approved → running → done, or pending → denied, or pending → expired
+"""
+
+import json
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+from hashlib import sha256
+from typing import Any
+
+from automaton.clock import DAY
+from automaton.owner import outbox
+from automaton.owner.grants import Kind, Topic
+from automaton.store.database import Database, Reader, Row, Transaction
+from automaton.text import quoted
+
+PATIENCE_DAYS = 7
+_OPEN = "decisions INDEXED BY decisions_open WHERE status IN ('pending', 'approved', 'running')"
+
+
+class Type(StrEnum):
+    ONE_WAY_DOOR = "ONE_WAY_DOOR"
+    CAPABILITY_REQUEST = "CAPABILITY_REQUEST"
+    GOAL_CHANGE = "GOAL_CHANGE"
+
+
+class Status(StrEnum):
+    PENDING = "pending"
+    APPROVED = "approved"
+    RUNNING = "running"
+    DONE = "done"
+    DENIED = "denied"
+    EXPIRED = "expired"
+
+
+@dataclass(frozen=True)
+class Question:
+    type: Type
+    topic: Topic
+    """Questions on one topic merge, and a denial covers all of them."""
+    summary: str
+    """Written by the runtime, from the real arguments."""
+    grant_seconds: float | None = None
+    """How long a yes goes on allowing the topic. `None` if the owner cannot make it last."""
+
+
+@dataclass(frozen=True)
+class Plea:
+    """The model's own words. They decide nothing."""
+
+    reasoning: str = ""
+    counterarguments: str = ""
+    confidence: int | None = None
+
+
+@dataclass(frozen=True)
+class Decision:
+    number: int
+    created: float
+    expires: float
+    status: Status
+    question: Question
+    tool: str
+    arguments: dict[str, Any]
+    wake_id: int
+    wakes: int
+    """In how many wakes the agent has asked."""
+    plea: Plea
+    notes: str
+    problem: str | None
+
+    @property
+    def id(self) -> str:
+        return id_of(self.number)
+
+
+def id_of(number: int) -> str:
+    return f"decision-{number:04d}"
+
+
+def exactly(*parts: object) -> Topic:
+    """The topic of a question that no other can stand for."""
+    return Topic(Kind.ACTION, sha256(json.dumps(parts).encode()).hexdigest()[:32])
+
+
+async def raise_(
+    tx: Transaction, question: Question, tool: str, arguments: dict[str, Any], wake_id: int
+) -> Decision:
+    """A repeat joins the open decision and never changes its call, which the owner has seen."""
+    if known := await open_on(tx, question.topic):
+        sql = "UPDATE decisions SET wakes = wakes + (wake_id != ?1), wake_id = ?1 WHERE id = ?2"
+        await tx.execute(sql, wake_id, known.number)
+        return known
+    (row,) = await tx.rows(
+        "INSERT INTO decisions (created, expires, type, kind, subject, summary, grant_seconds,"
+        " tool, arguments, wake_id) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING *",
+        *(tx.now, tx.now + PATIENCE_DAYS * DAY),
+        *(question.type, question.topic.kind, question.topic.subject, question.summary),
+        *(question.grant_seconds, tool, json.dumps(arguments), wake_id),
+    )
+    return _decision(row)
+
+
+async def plead(tx: Transaction, number: int, plea: Plea) -> None:
+    await tx.execute(
+        "UPDATE decisions SET reasoning = coalesce(nullif(?, ''), reasoning),"
+        " counterarguments = coalesce(nullif(?, ''), counterarguments),"
+        " confidence = coalesce(?, confidence) WHERE id = ?",
+        *(plea.reasoning, plea.counterarguments, plea.confidence, number),
+    )
+
+
+async def announce(tx: Transaction, decision: Decision, plea: Plea) -> None:
+    lines = [
+        f"{decision.id} waits for you. {decision.question.summary}",
+        plea.reasoning and f"In the agent's words: {quoted(plea.reasoning)}",
+        f"Answer with `automaton approve {decision.id}` or `automaton deny {decision.id}`.",
+    ]
+    await tell(tx, decision.number, "raised", "\n".join(filter(None, lines)))
+
+
+async def tell(tx: Transaction, number: int, occasion: str, text: str) -> None:
+    await outbox.post(tx, f"{id_of(number)}:{occasion}", outbox.Kind.DECISION, text)
+
+
+async def move(tx: Transaction, number: int, status: Status) -> None:
+    await tx.execute("UPDATE decisions SET status = ? WHERE id = ?", status, number)
+
+
+async def take_answer(
+    tx: Transaction, number: int, status: Status, notes: str, grant_seconds: float | None
+) -> None:
+    """An owner who asks for more has not forgotten the decision, so its time starts again."""
+    await tx.execute(
+        "UPDATE decisions SET status = ?, notes = ?, grant_seconds = ?, expires = ?,"
+        " problem = NULL WHERE id = ?",
+        *(status, notes, grant_seconds, tx.now + PATIENCE_DAYS * DAY, number),
+    )
+
+
+async def note_problem(tx: Transaction, number: int, problem: str | None) -> None:
+    await tx.execute("UPDATE decisions SET problem = ? WHERE id = ?", problem, number)
+
+
+async def expire(db: Database) -> None:
+    # Look before opening a transaction: even an empty commit rings, and would wake us again.
+    if await next_expiry(db) <= db.now:
+        async with db.transaction() as tx:
+            for stale in await with_status(tx, Status.PENDING):
+                if stale.expires <= tx.now:
+                    await move(tx, stale.number, Status.EXPIRED)
+                    text = f"{stale.id} expired after {PATIENCE_DAYS} days, and will not run."
+                    await tell(tx, stale.number, "expired", f"{text} {stale.question.summary}")
+
+
+async def next_expiry(db: Reader) -> float:
+    return await db.value(f"SELECT min(expires) FROM {_OPEN} AND status = 'pending'") or math.inf
+
+
+async def get(db: Reader, number: int) -> Decision | None:
+    return next(iter(await _select(db, "decisions WHERE id = ?", number)), None)
+
+
+async def open_on(db: Reader, topic: Topic) -> Decision | None:
+    found = await _select(db, f"{_OPEN} AND kind = ? AND subject = ?", topic.kind, topic.subject)
+    return next(iter(found), None)
+
+
+async def with_status(db: Reader, *statuses: Status) -> list[Decision]:
+    """Open decisions, oldest first."""
+    return [one for one in await _select(db, f"{_OPEN} ORDER BY id") if one.status in statuses]
+
+
+async def pending(db: Reader) -> list[Decision]:
+    return [one for one in await with_status(db, Status.PENDING) if one.expires > db.now]
+
+
+async def recent(db: Reader, count: int) -> list[Decision]:
+    return (await _select(db, "decisions ORDER BY id DESC LIMIT ?", count))[::-1]
+
+
+async def raised_since(db: Reader, start: float) -> int:
+    return int(await db.value("SELECT count(*) FROM decisions WHERE created > ?", start))
+
+
+async def _select(db: Reader, clauses: str, *parameters: object) -> list[Decision]:
+    return [_decision(row) for row in await db.rows(f"SELECT * FROM {clauses}", *parameters)]
+
+
+def _decision(row: Row) -> Decision:
+    topic = Topic(Kind(row["kind"]), row["subject"])
+    return Decision(
+        number=row["id"],
+        created=row["created"],
+        expires=row["expires"],
+        status=Status(row["status"]),
+        question=Question(Type(row["type"]), topic, row["summary"], row["grant_seconds"]),
+        tool=row["tool"],
+        arguments=json.loads(row["arguments"]),
+        wake_id=row["wake_id"],
+        wakes=row["wakes"],
+        plea=Plea(row["reasoning"], row["counterarguments"], row["confidence"]),
+        notes=row["notes"],
+        problem=row["problem"],
+    )

@@ -1,0 +1,59 @@
+"""How often something may be done. Windows roll, and outlast restarts."""
+
+from automaton.clock import DAY, HOUR, readable, span
+from automaton.effects import Effect, Rate
+from automaton.owner import decisions as stored
+from automaton.policy.action import Action, Deny, Facts, Opinion
+from automaton.store.database import Transaction
+from automaton.text import counted
+
+SELF_CHANGES = Rate(10, HOUR)
+MAX_PENDING = 10
+MAX_RAISED_IN_A_DAY = 20
+_SELF = "self-modification"
+
+
+async def tool(action: Action, facts: Facts) -> Opinion:
+    """Some tools have a rate of their own."""
+    return await _over(facts, action.tool, action.rate) if action.rate else None
+
+
+async def self_modification(action: Action, facts: Facts) -> Opinion:
+    """The agent changes itself at most 10 times an hour."""
+    return await _over(facts, _SELF, SELF_CHANGES) if action.effect is Effect.CHANGE_SELF else None
+
+
+async def decisions(action: Action, facts: Facts) -> Opinion:
+    """At most 10 decisions wait for you, and at most 20 are raised in a day."""
+    db = facts.db
+    if action.question is None or await stored.open_on(db, action.question.topic):
+        return None
+    if (
+        len(await stored.pending(db)) >= MAX_PENDING
+        or await stored.raised_since(db, db.now - DAY) >= MAX_RAISED_IN_A_DAY
+    ):
+        return Deny(
+            "This needs your owner's approval, and you have asked them enough for now. "
+            "Do what you can without it, and say what is missing."
+        )
+    return None
+
+
+async def count(tx: Transaction, action: Action) -> None:
+    """Call this as an allowed action begins."""
+    shared = SELF_CHANGES if action.effect is Effect.CHANGE_SELF else None
+    for name, rate in ((action.tool, action.rate), (_SELF, shared)):
+        if rate:
+            await tx.execute("DELETE FROM rate_uses WHERE name = ? AND expires <= ?", name, tx.now)
+            await tx.execute("INSERT INTO rate_uses VALUES (?, ?)", name, tx.now + rate.seconds)
+
+
+async def _over(facts: Facts, name: str, rate: Rate) -> Opinion:
+    sql = "SELECT count(*), min(expires) FROM rate_uses WHERE name = ? AND expires > ?"
+    ((used, frees_at),) = await facts.db.rows(sql, name, facts.db.now)
+    if used < rate.calls:
+        return None
+    return Deny(
+        f"{name} is limited to {counted(rate.calls, 'call')} in {span(rate.seconds)}. "
+        f"Do other work, or try again after {readable(frees_at)}."
+    )

@@ -1,0 +1,90 @@
+"""Reading and searching the web."""
+
+import asyncio
+import re
+from hashlib import sha256
+from typing import Annotated
+from urllib.parse import unquote
+
+from pydantic import StringConstraints
+
+from automaton.clock import HOUR
+from automaton.effects import Effect, Rate, Risk, Url
+from automaton.hosts import Address
+from automaton.sandbox.workspace import DOWNLOADS, Workspace
+from automaton.text import counted, shorten, well_formed
+from automaton.tools.base import Result, tool
+from automaton.tools.files import first_page
+from automaton.web import search
+from automaton.web.browser import Browser, Fetched
+from automaton.web.client import Response, WebError
+from automaton.web.reading import Reading
+
+_SHORT_MARGINS = 400
+_SHOWN_OF_AN_ERROR = 600
+
+Query = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=400)]
+
+
+@tool(effect=Effect.FETCH, risk=Risk.CAUTION, repeatable=True, core=True, rate=Rate(600, HOUR))
+async def web_fetch(
+    browser: Browser, workspace: Workspace, /, url: Url, save: bool = False
+) -> Result:
+    """Read a web page, PDF, feed or JSON as text, or save the file to downloads/.
+    To search, use_tool web_search(query)."""
+    fetched = await browser.fetch(Address.parse(url))
+    response = fetched.response
+    if not response.ok:
+        return await _refusal(browser, fetched)
+    if save:
+        return await asyncio.to_thread(_save, workspace, response)
+    reading = await browser.read(fetched)
+    return await asyncio.to_thread(_paged, workspace, reading, response)
+
+
+@tool(effect=Effect.FETCH, repeatable=True, rate=Rate(120, HOUR))
+async def web_search(browser: Browser, /, query: Query) -> Result:
+    """Search the internet for pages, news or papers. Every result can be read with web_fetch."""
+    hits = await search.search(browser, query)
+    if not hits:
+        return Result("No results. Try fewer or plainer words.")
+    text = "\n\n".join(f"{hit.title}\n{hit.link}\n{hit.snippet}".strip() for hit in hits)
+    return Result(text, counted(len(hits), "result"), source="a web search")
+
+
+async def _refusal(browser: Browser, fetched: Fetched) -> Result:
+    """A service's own words often say what was wrong with the request."""
+    address, status = fetched.response.address, fetched.response.status
+    try:
+        said = shorten((await browser.read(fetched)).text, _SHOWN_OF_AN_ERROR)
+    except WebError:
+        said = ""
+    verdict = f"{address.host} answered {status}"
+    return Result(said, verdict, ok=False, source=str(address), note=f"[{verdict}.]")
+
+
+def _save(workspace: Workspace, response: Response) -> Result:
+    """The URL's digest keeps one download from replacing another of the same name."""
+    address = response.address
+    name = unquote(address.target.partition("?")[0].rpartition("/")[2])
+    name = re.sub(r"[^\w.-]+", "_", name, flags=re.ASCII)[-80:] or address.host
+    path = f"{DOWNLOADS}/{sha256(str(address).encode()).hexdigest()[:8]}-{name}"
+    changed = workspace.write(path, response.body)
+    text = f"Saved {counted(len(response.body), 'byte')} to {path}."
+    return Result(text, changed=(well_formed(str(changed)),) if changed else ())
+
+
+def _paged(workspace: Workspace, reading: Reading, response: Response) -> Result:
+    """The rest goes into a file, where it stays the same from page to page and can be searched."""
+    text, margins = well_formed(reading.text), well_formed(reading.margins)
+    if len(margins) <= _SHORT_MARGINS:
+        text, margins = f"{text}\n\n{margins}".strip(), ""
+    page, onward = first_page(text.encode())
+    note = ""
+    if onward or margins:
+        path = workspace.keep(f"{text}\n\n{margins}".encode(), is_outside=True)
+        rest = f"{len(text) - len(page):,} more characters" if onward else "Its menus and footer"
+        onward = onward or f"line={text.count(chr(10)) + 3}"
+        note = f"[{rest}: read_file path={path}, {onward}; or grep that file.]"
+    summary = f"{counted(len(text), 'character')} from {response.address.host}"
+    return Result(page or "[It is empty.]", summary, source=str(response.address), note=note)

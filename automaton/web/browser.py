@@ -1,0 +1,110 @@
+"""Fetching under the web rules, which hold again at every redirect."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from urllib.parse import urljoin
+
+from automaton import hosts, vault
+from automaton.hosts import Address
+from automaton.store.database import Database
+from automaton.web import links, worker
+from automaton.web.client import Client, Response, WebError
+from automaton.web.echo import Echo
+from automaton.web.reach import Reach, Standing, private_refusal
+from automaton.web.reading import Reading
+
+MAX_REDIRECTS = 8
+_READABLE = "text/markdown, text/html;q=0.9, application/json;q=0.9, */*;q=0.8"
+
+
+@dataclass(frozen=True)
+class Fetched:
+    response: Response
+    said: str
+    """The part of the request that the model was free to choose."""
+
+
+@dataclass(frozen=True)
+class Browser:
+    db: Database
+    reach: Reach
+    client: Client
+
+    async def fetch(
+        self, first: Address, *, is_configured: bool = False, accept: str = _READABLE
+    ) -> Fetched:
+        """The caller has the right to ask for `first`. Where that leads is checked here.
+
+        An address that `is_configured` by the owner for this very purpose may be private.
+        """
+        said = "" if await links.is_known(self.db, first) else first.target
+        address, limits = first, self.reach.settings.current.web
+        async with self.in_time(f"{first.host} did not answer in full"):
+            for _ in range(MAX_REDIRECTS + 1):
+                standing = await self.reach.standing(address)
+                if is_configured and address.authority == first.authority:
+                    standing = Standing.LISTED
+                self._check(address, standing, first, Echo(said))
+                response = await self.client.get(
+                    address,
+                    {"Accept": accept, **self._keys_for(address, first)},
+                    may_be_private=standing is Standing.LISTED,
+                    max_mb=limits.max_mb,
+                )
+                if response.location is None:
+                    body = await asyncio.to_thread(self.db.redact.in_bytes, response.body)
+                    return Fetched(replace(response, body=body), said)
+                address = self._onward(address, response.location)
+        raise WebError(f"{first} redirects more than {MAX_REDIRECTS} times.")
+
+    async def read(self, fetched: Fetched) -> Reading:
+        """Make it readable, and remember its links. An error page quotes too much to count."""
+        response = fetched.response
+        request = [str(response.address), response.content_type, fetched.said]
+        async with self.in_time(f"{response.address} could not be made readable"):
+            reading = Reading(*await worker.call("reading", request, response.body))
+        if response.ok:
+            await links.remember(self.db, reading.links)
+        return reading
+
+    @asynccontextmanager
+    async def in_time(self, failure: str) -> AsyncIterator[None]:
+        seconds = self.reach.settings.current.web.max_seconds
+        try:
+            async with asyncio.timeout(seconds):
+                yield
+        except TimeoutError:
+            raise WebError(f"{failure} within {seconds} seconds (web.maxSeconds).") from None
+
+    def _check(self, address: Address, standing: Standing, first: Address, echo: Echo) -> None:
+        lead = "" if address is first else f"{first.host} redirects elsewhere. "
+        if standing is Standing.PRIVATE:
+            raise WebError(lead + private_refusal(address))
+        if standing is Standing.DENIED:
+            raise WebError(f"{lead}Your owner has denied {address.host}. Use another source.")
+        if (
+            standing is Standing.UNKNOWN
+            and address.host != first.host
+            and echo.repeats(address.host)
+        ):
+            raise WebError(
+                f"{lead}You named its destination yourself, {address.host}, so fetch that directly."
+            )
+
+    def _onward(self, address: Address, location: str) -> Address:
+        if self.db.redact(location) != location:
+            raise WebError(f"{address.host} redirects to a URL that holds a secret.")
+        try:
+            return Address.parse(urljoin(str(address), location))
+        except ValueError as error:
+            raise WebError(f"{address.host} redirects to a URL that {error}.") from None
+
+    def _keys_for(self, address: Address, first: Address) -> dict[str, str]:
+        """A key goes only where the request was aimed, and never over the internet in the clear."""
+        is_safe = address.scheme == "https" or hosts.looks_private(address.host)
+        if address.authority != first.authority or not is_safe:
+            return {}
+        keys = vault.bound_keys(self.reach.home).values()
+        return {key.header: key.value for key in keys if address.is_at(key.host)}

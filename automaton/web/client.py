@@ -1,0 +1,136 @@
+"""One HTTP exchange, with the very address that was checked, within a limit on size."""
+
+import asyncio
+import socket
+import ssl
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from ipaddress import ip_address
+from typing import TYPE_CHECKING
+
+from automaton import hosts
+from automaton.errors import AutomatonError
+from automaton.hosts import Address
+from automaton.text import one_line
+from automaton.web.reach import private_refusal
+
+if TYPE_CHECKING:
+    import httpx
+
+_CONNECT_SECONDS = 4
+_HEADERS = {
+    "User-Agent": "automaton/0.1 (an AI agent)",
+    "Accept-Encoding": "gzip",
+}
+_REDIRECTS = (301, 302, 303, 307, 308)
+
+
+class WebError(AutomatonError):
+    pass
+
+
+@dataclass(frozen=True)
+class Place:
+    ip: str
+    is_public: bool
+
+
+@dataclass(frozen=True)
+class Response:
+    address: Address
+    status: int
+    content_type: str = ""
+    body: bytes = b""
+    location: str | None = None
+    """Where it redirects to, if it does."""
+
+    @property
+    def ok(self) -> bool:
+        return 200 <= self.status < 300
+
+
+class Resolver:
+    """The system's name service. Tests substitute a subclass that knows only their own servers."""
+
+    async def look_up(self, host: str) -> list[Place]:
+        found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+        ips = dict.fromkeys(str(entry[4][0]) for entry in found)
+        return [Place(ip, hosts.is_public(ip_address(ip))) for ip in ips]
+
+
+class Client:
+    def __init__(self, resolver: Resolver) -> None:
+        self._resolver = resolver
+
+    async def get(
+        self, address: Address, headers: Mapping[str, str], *, may_be_private: bool, max_mb: int
+    ) -> Response:
+        """The name is resolved once, so it cannot change between the check and the connection."""
+        try:
+            places = await self._resolver.look_up(address.host)
+        except OSError as error:
+            raise WebError(f"{address.host} could not be found: {error.strerror}.") from None
+        if not (may_be_private or all(place.is_public for place in places)):
+            raise WebError(private_refusal(address))
+        tls = await asyncio.to_thread(lambda: self._tls)
+        import httpx
+
+        for place in places:
+            request = httpx.Request(
+                "GET",
+                httpx.URL(
+                    scheme=address.scheme,
+                    host=place.ip,
+                    port=address.port,
+                    raw_path=address.target.encode(),
+                ),
+                headers={"Host": address.authority},
+                extensions={"sni_hostname": address.host, "timeout": {"connect": _CONNECT_SECONDS}},
+            )
+            request.headers.update(_HEADERS)
+            request.headers.update(headers)
+            try:
+                # No pool: connections go by IP address, and one must not serve another name.
+                async with httpx.AsyncHTTPTransport(verify=tls) as transport:
+                    return await _read(
+                        address, await transport.handle_async_request(request), max_mb
+                    )
+            except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+                failure = f"cannot be reached: {_cause(error)}"
+            except (httpx.HTTPError, ssl.SSLError, zlib.error) as error:
+                raise WebError(f"{address.host} sent a broken answer: {_cause(error)}.") from None
+        raise WebError(f"{address.host} {failure}.")
+
+    @cached_property
+    def _tls(self) -> ssl.SSLContext:
+        """Loading the library and the certificates takes long enough to need a thread."""
+        import httpx
+
+        httpx.AsyncHTTPTransport(verify=(context := httpx.create_ssl_context()))
+        return context
+
+
+async def _read(address: Address, response: "httpx.Response", max_mb: int) -> Response:
+    headers, limit = response.headers, max_mb << 20
+    if response.status_code in _REDIRECTS and "location" in headers:
+        return Response(address, response.status_code, location=headers["location"])
+    too_large = WebError(f"{address} is over the limit of {max_mb} MB (web.maxMb).")
+    if int(headers.get("content-length", 0)) > limit:
+        raise too_large
+    # Unpacked here, since the library would unpack a bomb whole before we could measure it.
+    is_packed = headers.get("content-encoding", "").lower() in ("gzip", "x-gzip", "deflate")
+    unpacker, body, received = zlib.decompressobj(zlib.MAX_WBITS | 32), bytearray(), 0
+    async for chunk in response.aiter_raw():
+        received += len(chunk)
+        body += unpacker.decompress(chunk, limit + 1 - len(body)) if is_packed else chunk
+        if max(len(body), received) > limit:
+            raise too_large
+    if is_packed and received and not unpacker.eof:
+        raise zlib.error("it ends early")
+    return Response(address, response.status_code, headers.get("content-type", ""), bytes(body))
+
+
+def _cause(error: Exception) -> str:
+    return one_line(str(error), 200).rstrip(".") or "it took too long"

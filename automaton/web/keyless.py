@@ -1,0 +1,20 @@
+"""Searching without a key, through whichever public engines answer. This runs in the worker."""
+
+import os
+
+from ddgs import DDGS
+from ddgs.exceptions import DDGSException
+
+from automaton.errors import AutomatonError
+
+
+def work(_: bytes, query: str, count: int) -> list[tuple[str, str, str]]:
+    engines = DDGS(verify=os.environ.get("SSL_CERT_FILE") or True)
+    try:
+        found = engines.text(query, max_results=count)
+    except DDGSException as error:
+        raise AutomatonError(
+            f"No search engine gave results ({str(error)[:200].rstrip('.')}). Try other words, or "
+            "later. Your owner can set web.search to a steadier service."
+        ) from None
+    return [(hit.get("title", ""), hit.get("href", ""), hit.get("body", "")) for hit in found]
