@@ -136,7 +136,7 @@ def _decoded(text: str) -> Iterator[str]:
     """What the text may be hiding. Hashes, addresses and pictures decode to no words."""
     for run in re.findall(_BASE64, text):
         with suppress(binascii.Error, UnicodeDecodeError):
-            yield b64decode(run[: len(run) // 4 * 4]).decode("ascii")
+            yield b64decode(run + "==").decode("ascii")
     for run in re.findall(_ESCAPES, text):
         yield bytes.fromhex(re.sub(r"\\x|\\u00|%", "", run)).decode()
     if not text.isascii():

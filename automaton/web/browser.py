@@ -41,15 +41,17 @@ class Browser:
         """
         said = "" if await links.is_known(self.db, first) else first.target
         address, limits = first, self.reach.settings.current.web
+        has_left = False
         async with self.in_time(f"{first.host} did not answer in full"):
             for _ in range(MAX_REDIRECTS + 1):
+                has_left = has_left or address.authority != first.authority
                 standing = await self.reach.standing(address)
-                if is_configured and address.authority == first.authority:
+                if is_configured and not has_left:
                     standing = Standing.LISTED
                 self._check(address, standing, first, Echo(said))
                 response = await self.client.get(
                     address,
-                    {"Accept": accept, **self._keys_for(address, first)},
+                    {"Accept": accept, **({} if has_left else self._keys_for(address))},
                     may_be_private=standing is Standing.LISTED,
                     max_mb=limits.max_mb,
                 )
@@ -101,10 +103,9 @@ class Browser:
         except ValueError as error:
             raise WebError(f"{address.host} redirects to a URL that {error}.") from None
 
-    def _keys_for(self, address: Address, first: Address) -> dict[str, str]:
-        """A key goes only where the request was aimed, and never over the internet in the clear."""
-        is_safe = address.scheme == "https" or hosts.looks_private(address.host)
-        if address.authority != first.authority or not is_safe:
+    def _keys_for(self, address: Address) -> dict[str, str]:
+        """A key never crosses the internet in the clear."""
+        if address.scheme != "https" and not hosts.looks_private(address.host):
             return {}
         keys = vault.bound_keys(self.reach.home).values()
         return {key.header: key.value for key in keys if address.is_at(key.host)}
