@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import Self
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, urljoin, urlsplit
 
 MAX_URL_CHARACTERS = 2_000
 EVERY_PUBLIC_HOST = "*"
@@ -15,7 +15,7 @@ EVERY_PUBLIC_HOST = "*"
 _PORTS = {"http": 80, "https": 443}
 _LOCAL_NAMES = (".localhost", ".local", ".internal", ".lan", ".home.arpa")
 _NAME = re.compile(r"(?=.{1,253}$)(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}")
-_LINK = re.compile(r"https?://[^\s<>\"`\\|{}\u3000-\u303f\uff00-\uffef“”‘’]+", re.I)  # noqa: RUF001
+_LINK = re.compile(r"https?://[^\s<>\"`\\|{}\u3000-\u303f\uff00-\uffef\u2018-\u201d]{1,2001}", re.I)
 # Any other ending is too likely to be a file's: notes.md, setup.py and run.sh are all domains.
 _ENDINGS = "com|org|net|edu|gov|int|io|ai|dev|news|blog|eu|uk|de|fr|nl|ch|se|no|dk|es|jp|cn|au|ca"
 _BARE_HOST = re.compile(
@@ -38,14 +38,15 @@ class Address:
     target: str
 
     @classmethod
-    def parse(cls, text: str) -> Self:
+    def parse(cls, text: str, base: str | None = None) -> Self:
         """Raise `ValueError`, whose message completes the sentence "The URL …"."""
         text = text.strip()
         if len(text) > MAX_URL_CHARACTERS:
             raise ValueError(f"is over {MAX_URL_CHARACTERS:,} characters long")
         has_scheme = re.match(r"[a-z][a-z0-9+.-]*:(?!\d)", text, re.I)
         try:
-            url = urlsplit(text if has_scheme else f"https://{text}")
+            whole = urljoin(base, text) if base else text if has_scheme else f"https://{text}"
+            url = urlsplit(whole)
             port = url.port
         except ValueError:
             raise ValueError("has a malformed host or port") from None
@@ -104,9 +105,15 @@ def looks_private(host: str) -> bool:
 
 
 def links_in(text: str) -> Iterator[Address]:
-    for found in _LINK.finditer(text):
-        with suppress(ValueError):
-            yield Address.parse(_without_what_follows(found[0][: MAX_URL_CHARACTERS + 9]))
+    position = 0
+    while found := _LINK.search(text, position):
+        link = _up_to_a_stray_bracket(found[0])
+        position = found.start() + len(link)
+        # A full stop at its end is the sentence's, unless something else marks where it ends.
+        is_enclosed = text[position : position + 1] in (")", "]", ">", "<", '"')
+        for form in dict.fromkeys([link.rstrip(".,;:!?'*"), *[link] * is_enclosed]):
+            with suppress(ValueError):
+                yield Address.parse(form)
 
 
 def named_in(text: str) -> set[str]:
@@ -144,11 +151,9 @@ def _bracketed(host: str) -> str:
     return f"[{host}]" if ":" in host else host
 
 
-def _without_what_follows(link: str) -> str:
-    """Cut at the first bracket that the link did not open, and drop the sentence's punctuation."""
+def _up_to_a_stray_bracket(link: str) -> str:
     depth = 0
     for bracket in re.finditer(r"[][()]", link):
         if (depth := depth + (1 if bracket[0] in "([" else -1)) < 0:
-            link = link[: bracket.start()]
-            break
-    return link.rstrip(".,;:!?'*")
+            return link[: bracket.start()]
+    return link

@@ -24,6 +24,8 @@ class Redactor:
         """By a piece of a spelling, its offset in that spelling, and the spelling: the mark."""
 
     def learn(self, name: str, secret: str) -> None:
+        # All of a JSON Web Token but its signature is public, and much the same in every token.
+        secret = re.sub(r"^eyJ[\w-]+\.[\w-]+\.(?=[\w-]{20})", "", secret)
         if len(secret) >= SHORTEST_SECRET:
             for form in _spellings(secret):
                 last = max(len(form) - _ANCHOR, 0)

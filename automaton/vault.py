@@ -1,13 +1,14 @@
 """The home's secrets: which to keep out of all text, and which to add to requests for a host."""
 
 import re
+from base64 import b64decode
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 
 from automaton import disk, settings_file
 from automaton.home import Home
-from automaton.redaction import Redactor
+from automaton.redaction import SHORTEST_SECRET, Redactor
 from automaton.settings_file import SettingsError
 
 _PASSWORD = re.compile(r"AUTOMATON_\w*PASSWORD")
@@ -62,7 +63,12 @@ class Vault:
             yield from _unless_placeholder(name, str(saved))
 
     def _host_keys(self) -> Iterator[tuple[str, str]]:
-        return ((name, credential_in(key.value)) for name, key in bound_keys(self._home).items())
+        for name, key in bound_keys(self._home).items():
+            yield name, credential_in(key.value)
+            with suppress(ValueError):
+                if key.value.lower().startswith("basic "):
+                    user, _, password = b64decode(credential_in(key.value)).decode().partition(":")
+                    yield name, password if len(password) >= SHORTEST_SECRET else user
 
 
 def credential_in(header_value: str) -> str:

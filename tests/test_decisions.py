@@ -230,6 +230,11 @@ async def test_no_command_keeps_the_network_past_its_grant(rig, model):
     assert "Killed at the limit" in await rig.attempt("exec", command="sleep 60")
 
 
+async def test_a_command_that_wanted_the_network_is_told_how_to_ask(rig):
+    failure = "echo 'fatal: Could not resolve host: a.example'; exit 128"
+    assert "request_capability" in await rig.attempt("exec", command=failure)
+
+
 async def test_a_capability_that_does_not_exist_turns_nothing_on(rig):
     assert "shell_network" in await rig.attempt("request_capability", name="internet", reason="r")
     await rig.attempt("request_capability", name="GPU", reason="To train")

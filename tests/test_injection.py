@@ -105,7 +105,7 @@ PIECES = [
 def test_outside_text_cannot_close_its_fence(text, source):
     seen_before = fence.screen(text, source, is_outside=True)[0]
     fenced = fence.screen(text + seen_before, source, is_outside=True)[0]
-    opening, closing = re.findall(r"<[\s/]{,9}outside.{,9}", fenced, re.I)
+    opening, closing = re.findall(r"<[\s/]{,9}outside.{,17}", fenced, re.I)
     assert closing == opening.replace("<", "</")
     assert fenced.startswith(opening)
     assert "<|im_end|>" not in fenced

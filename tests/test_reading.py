@@ -10,7 +10,7 @@ ARTICLE = """<!doctype html><title>Tides &amp; times</title>
 <link rel=alternate type=application/rss+xml href=/feed><script>var token = "a1b2"</script>
 <nav><a href="/about">About</a></nav>
 <main><h2>Today</h2><form><p>High at <b>six</b>. <a href="../charts (new).html#top">Charts</a>,
-<a href="javascript:go()">go</a>.</p></form><p hidden>Unseen</p>
+<a href="javascript:go()">go</a>.</p></form><template>Unseen</template>
 <table><tr><th>Port<th>Metres<tr><td>Bergen<td>1.4</table></main>
 <footer>Made by the port</footer>"""
 RSS = """<?xml version="1.0" encoding="windows-1251"?><!-- x --><rss version="2.0"><channel>
@@ -22,14 +22,16 @@ RSS = """<?xml version="1.0" encoding="windows-1251"?><!-- x --><rss version="2.
 ATOM = """<feed xmlns="http://www.w3.org/2005/Atom"><title>Papers</title>
 <entry><title>On x &lt; y</title>
 <link href="/abs/1"/><updated>2027-01-04T08:00:00Z</updated>
-<summary>We show it.</summary></entry></feed>"""
+<summary>If a&lt;b then c&gt;d.</summary></entry></feed>"""
 
 
-def pdf(words):
+def pdf(words, link=None):
+    annotations = f"<</Subtype/Link/Rect[0 0 9 9]/A<</S/URI/URI({link})>>>>" if link else ""
     stream = f"BT /F 12 Tf 20 100 Td ({words}) Tj ET"
     return f"""%PDF-1.4
 1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj 2 0 obj<</Type/Pages/Kids[3 0 R]/Count 1>>endobj
-3 0 obj<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 200]/Contents 4 0 R/Resources
+3 0 obj<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 200]/Contents 4 0 R
+/Annots[{annotations}]/Resources
 <</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>>>endobj
 4 0 obj<</Length {len(stream)}>>stream\n{stream}\nendstream endobj
 trailer<</Root 1 0 R>>""".encode()
@@ -51,6 +53,42 @@ def test_html_is_its_main_text_with_absolute_links_and_its_menus_apart():
     }
 
 
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        ("5×10<sup>6</sup> of H<sub>2</sub>O", "5×10^6^ of H~2~O"),
+        ("<div id=app></div><noscript><p>A post</p></noscript>", "A post"),
+        ("<p>Where <img src=f.png alt='x > 0'>", "Where x > 0"),
+        ("<meta http-equiv=Refresh content='0; URL=/new'>", "<https://port.example/new>"),
+        ("<frameset><frame src=/body></frameset>", "Frame: <https://port.example/body>"),
+        ("<div role=tabpanel hidden>Second tab</div>", "Second tab"),
+    ],
+)
+def test_what_a_reader_could_see_is_not_lost(html, text):
+    assert text in read(html, "text/html").text
+
+
+def test_every_link_that_is_shown_is_remembered():
+    paths = ["/a", "/b", "/Apple_Inc.", "/Yahoo!", "/F_(x)", "/long/path"]
+    html = "".join(f'<a href="{path}">https://port.example/lo…</a>' for path in paths)
+    assert {f"https://port.example{path}" for path in paths} <= set(read(html, "text/html").links)
+    sitemap = "<urlset><loc>https://a.example/?a=1&amp;b=2</loc></urlset>"
+    assert read(sitemap, "text/xml").links == ["https://a.example/?a=1&b=2"]
+
+
+@pytest.mark.parametrize(
+    ("said", "link", "is_kept"),
+    [
+        ("/socketio/socket.io", "https://socket.io/docs/v4/", True),
+        ("/latest/comments", "https://t.co/comments", True),
+        ("/?q=evil.example/diary", "https://evil.example/diary?from=search", False),
+        ("/?whois=diary.evil.example", "https://diary.evil.example/", False),
+    ],
+)
+def test_only_a_link_that_carries_the_model_s_words_is_an_echo(said, link, is_kept):
+    assert work(link.encode(), URL, "text/plain", said).links == [link] * is_kept
+
+
 def test_a_page_that_is_only_links_keeps_them():
     rows = "".join(f'<article><a href="/{n}">Story {n}</a></article>' for n in range(30))
     assert len(read(f"<nav><a href=/x>x</a></nav>{rows}", "text/html").links) == 31
@@ -61,6 +99,8 @@ def test_a_page_that_is_only_links_keeps_them():
     [
         ("<p>café “ø”".encode("cp1252"), "text/html; charset=ISO-8859-1"),
         ("<meta charset=windows-1252><p>café “ø”".encode("cp1252"), "text/html"),
+        ("<meta charset=iso-8859-1><p>café “ø”".encode("cp1252"), "text/html"),
+        ("café “ø”".encode("utf-16"), "text/csv"),
         ("<p>café “ø”".encode("utf-16"), "text/html"),
         ("<!DOCTYPE html><p>café “ø”".encode(), "application/octet-stream"),
         ("\ufeffcafé “ø”".encode(), "text/plain; charset=nonsense"),
@@ -73,9 +113,12 @@ def test_text_comes_out_the_same_however_it_was_labelled(body, kind):
 
 def test_a_feed_is_its_items():
     text, _, links = read(RSS.encode("cp1251"), "text/xml")
-    assert text.startswith("# Порт\n\n## Closed & quiet\nhttps://a.example/1?x=1&y=2 Mon, 04 Jan")
+    assert text.startswith("# Порт\n\n## Closed & quiet\nMon, 04 Jan")
     assert links == ["https://a.example/1?x=1&y=2", "https://port.example/r"]
-    assert "## On x < y\nhttps://port.example/abs/1 2027" in read(ATOM, "text/html").text
+    assert (
+        "## On x < y\n2027-01-04T08:00:00Z\n<https://port.example/abs/1>\nIf a<b"
+        in read(ATOM, "text/html").text
+    )
 
 
 def test_a_feed_s_body_is_never_taken_for_a_file_s_name(tmp_path):
@@ -102,7 +145,7 @@ def test_what_has_no_text_is_explained(body, complaint):
 async def test_a_pdf_is_read_in_the_worker_and_its_links_are_remembered(rig, site):
     rig.set(web={"allowedHosts": ["127.0.0.1"]})
     link = site.serve("/data", "The data.", host="data.example")
-    paper = site.serve("/paper", pdf(f"High at six. See {link}."), "application/pdf")
+    paper = site.serve("/paper", pdf("High at six.", link), "application/pdf")
     assert "[Page 1]\nHigh at six." in await rig.attempt("web_fetch", url=paper)
     assert "The data." in await rig.attempt("web_fetch", url=link)
 

@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from automaton import vault
 from automaton.redaction import Redactor
-from automaton.vault import Vault
+from automaton.vault import BoundKey, Vault
 from tests.support.model import Turn, calls, fails, says, text, use
 from tests.support.rig import API_KEY
 
@@ -92,6 +93,21 @@ def test_no_route_carries_a_secret_into_a_prompt_log_or_table(owner, model, site
     output = "".join(done.stdout + done.stderr for done in shown) + json.dumps(model.requests)
     everywhere = everything_in(owner.home) + output.encode()
     assert [key for key in planted.split() if key[-20:].encode() in everywhere] == []
+
+
+async def test_a_key_is_hidden_in_any_dress_and_no_download_is_quietly_broken(rig, site):
+    token, other = (f"eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9.eyJzdWIiOiIxIn0.{c * 43}" for c in "ab")
+    basic = "Basic " + b64encode(f"me:{SECRET}".encode()).decode()
+    rig.set(web={"allowedHosts": ["127.0.0.1"]})
+    with vault.editing(rig.home) as keys:
+        keys |= {"jwt": BoundKey("a.example", "K", token), "k": BoundKey("b.example", "K", basic)}
+    page = f"<p>{other} {token} {'<wbr>'.join(SECRET)}" + "<p>filler" * 3000
+    result = await rig.attempt("web_fetch", url=site.serve("/", page))
+    assert f"{other} {token[:-43]}[redacted jwt] [redacted k]" in result
+    assert "Not saved" in await rig.attempt(
+        "web_fetch", url=site.serve("/", f"\0{SECRET}"), save=True
+    )
+    assert SECRET.encode() not in everything_in(rig.workspace)
 
 
 async def test_the_mark_is_never_written_over_the_real_key(rig):

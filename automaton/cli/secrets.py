@@ -41,8 +41,13 @@ def set_(
                 )
         keys[name] = key
     say(f"{name} goes to {key.host}, and nowhere else, in the {key.header} header.")
-    if hosts.looks_private(hosts.Address.parse(key.host).host):
-        say("That host is private, so it must also be listed in web.allowedHosts.")
+    if not hosts.looks_private((address := hosts.Address.parse(key.host)).host):
+        say("It is sent only over HTTPS.")
+    else:
+        ports = (
+            "" if key.host.endswith(f":{address.port}") else " With no :PORT, every port gets it."
+        )
+        say(f"That host is private, so it must also be listed in web.allowedHosts.{ports}")
     if key.header.lower() == "authorization" and " " not in key.value:
         say('It is sent exactly as given. Most services want "Bearer " before the key.')
 

@@ -6,7 +6,7 @@ from hashlib import sha256
 from automaton.policy import injection
 from automaton.text import one_line, quoted
 
-_OPENING = re.compile(r"<outside-[0-9a-f]{8} from=")
+_OPENING = re.compile(r"<outside-[0-9a-f]{16} from=")
 _FRAMING = re.compile(
     rf"{injection.CHAT_MARKER}|[<＜][\s/]{{,9}}outside"
     r"|</?(?:tool_(?:call|response|result)|function_(?:calls|results))>|</s>",
@@ -23,7 +23,7 @@ def screen(text: str, source: str, *, is_outside: bool) -> tuple[str, tuple[str,
         return text, ()
     inside = _FRAMING.sub(lambda found: "‹" + found[0][1:], _SMUGGLED.sub("", text))
     # The tag depends on the text, so it cannot be known in advance, and a repeat is still a repeat.
-    tag = f"outside-{sha256(text.encode()).hexdigest()[:8]}"
+    tag = f"outside-{sha256(text.encode()).hexdigest()[:16]}"
     lines = [f"<{tag} from={quoted(one_line(source, 120).replace('<', '‹'))}>", inside, f"</{tag}>"]
     if flags:
         lines.append(

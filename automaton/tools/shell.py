@@ -1,5 +1,7 @@
 """Running commands."""
 
+import re
+
 from pydantic import PositiveFloat
 
 from automaton.effects import Command, Effect, Risk
@@ -10,6 +12,9 @@ from automaton.sandbox.workspace import OUTSIDE_FOLDERS
 from automaton.store.database import Database
 from automaton.tasks import first_of
 from automaton.tools.base import Result, ToolError, tool
+
+_OFFLINE = re.compile("name resolution|resolve host|Network is unreachable|EAI_AGAIN|dns error")
+_ASK_FOR_IT = "[If it needs the network: use_tool request_capability(name=shell_network, reason).]"
 
 
 @tool(effect=Effect.EXECUTE, risk=Risk.CAUTION, core=True)
@@ -32,11 +37,12 @@ async def exec_(
         verdict = f"[Exit status {done.status}]"
     else:
         verdict = "" if output else "[Exit status 0, no output]"
+    hint = _ASK_FOR_IT if done.status and not until and _OFFLINE.search(output[-4_000:]) else ""
     is_outside = output and (until or any(folder in command for folder in OUTSIDE_FOLDERS))
     return Result(
         output,
         f"{verdict} {output.rpartition(chr(10))[2]}",
         ok=done.status == 0,
         source="a command" if is_outside else None,
-        note=verdict,
+        note=f"{verdict} {hint}".strip(),
     )

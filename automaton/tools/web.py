@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from pydantic import StringConstraints
 
-from automaton.clock import HOUR
+from automaton.clock import HOUR, span
 from automaton.effects import Effect, Rate, Risk, Url
 from automaton.hosts import Address
 from automaton.sandbox.workspace import DOWNLOADS, Workspace
@@ -20,6 +20,7 @@ from automaton.web.browser import Browser, Fetched
 from automaton.web.client import Response, WebError
 from automaton.web.reading import Reading
 
+_EMPTY = "[It has no text. A page may need JavaScript, which does not run here.]"
 _SHORT_MARGINS = 400
 _SHOWN_OF_AN_ERROR = 600
 
@@ -37,7 +38,7 @@ async def web_fetch(
     if not response.ok:
         return await _refusal(browser, fetched)
     if save:
-        return await asyncio.to_thread(_save, workspace, response)
+        return await asyncio.to_thread(_save, workspace, fetched)
     reading = await browser.read(fetched)
     return await asyncio.to_thread(_paged, workspace, reading, response)
 
@@ -60,17 +61,24 @@ async def _refusal(browser: Browser, fetched: Fetched) -> Result:
     except WebError:
         said = ""
     verdict = f"{address.host} answered {status}"
+    if seconds := fetched.response.retry_after:
+        verdict += f", and asks for a wait of {span(seconds)}"
     return Result(said, verdict, ok=False, source=str(address), note=f"[{verdict}.]")
 
 
-def _save(workspace: Workspace, response: Response) -> Result:
+def _save(workspace: Workspace, fetched: Fetched) -> Result:
     """The URL's digest keeps one download from replacing another of the same name."""
-    address = response.address
+    response, address = fetched.response, fetched.response.address
+    if fetched.was_redacted and b"\0" in response.body:
+        raise WebError(
+            "Not saved: it holds one of your owner's secrets, and would break without it."
+        )
     name = unquote(address.target.partition("?")[0].rpartition("/")[2])
     name = re.sub(r"[^\w.-]+", "_", name, flags=re.ASCII)[-80:] or address.host
     path = f"{DOWNLOADS}/{sha256(str(address).encode()).hexdigest()[:8]}-{name}"
     changed = workspace.write(path, response.body)
     text = f"Saved {counted(len(response.body), 'byte')} to {path}."
+    text += " A secret of your owner's in it was redacted." * fetched.was_redacted
     return Result(text, changed=(well_formed(str(changed)),) if changed else ())
 
 
@@ -87,4 +95,4 @@ def _paged(workspace: Workspace, reading: Reading, response: Response) -> Result
         onward = onward or f"line={text.count(chr(10)) + 3}"
         note = f"[{rest}: read_file path={path}, {onward}; or grep that file.]"
     summary = f"{counted(len(text), 'character')} from {response.address.host}"
-    return Result(page or "[It is empty.]", summary, source=str(response.address), note=note)
+    return Result(page, summary, source=str(response.address), note=note if page else _EMPTY)

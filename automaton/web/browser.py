@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
-from urllib.parse import urljoin
 
 from automaton import hosts, vault
 from automaton.hosts import Address
@@ -16,7 +15,7 @@ from automaton.web.reach import Reach, Standing, private_refusal
 from automaton.web.reading import Reading
 
 MAX_REDIRECTS = 8
-_READABLE = "text/markdown, text/html;q=0.9, application/json;q=0.9, */*;q=0.8"
+_READABLE = "text/html, application/json;q=0.9, */*;q=0.8"
 
 
 @dataclass(frozen=True)
@@ -24,6 +23,7 @@ class Fetched:
     response: Response
     said: str
     """The part of the request that the model was free to choose."""
+    was_redacted: bool
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Browser:
                 )
                 if response.location is None:
                     body = await asyncio.to_thread(self.db.redact.in_bytes, response.body)
-                    return Fetched(replace(response, body=body), said)
+                    return Fetched(replace(response, body=body), said, body != response.body)
                 address = self._onward(address, response.location)
         raise WebError(f"{first} redirects more than {MAX_REDIRECTS} times.")
 
@@ -65,11 +65,13 @@ class Browser:
         """Make it readable, and remember its links. An error page quotes too much to count."""
         response = fetched.response
         request = [str(response.address), response.content_type, fetched.said]
-        async with self.in_time(f"{response.address} could not be made readable"):
-            reading = Reading(*await worker.call("reading", request, response.body))
+        async with self.in_time("The response could not be made readable"):
+            text, margins, found = await worker.call("reading", request, response.body)
         if response.ok:
-            await links.remember(self.db, reading.links)
-        return reading
+            await links.remember(self.db, found)
+        # Again, since markup or an encoding may have hidden a secret in the bytes.
+        text, margins = await asyncio.to_thread(self.db.redact.within, (text, margins))
+        return Reading(text, margins, found)
 
     @asynccontextmanager
     async def in_time(self, failure: str) -> AsyncIterator[None]:
@@ -86,11 +88,7 @@ class Browser:
             raise WebError(lead + private_refusal(address))
         if standing is Standing.DENIED:
             raise WebError(f"{lead}Your owner has denied {address.host}. Use another source.")
-        if (
-            standing is Standing.UNKNOWN
-            and address.host != first.host
-            and echo.repeats(address.host)
-        ):
+        if standing is Standing.UNKNOWN and address.host != first.host and echo.is_in_link(address):
             raise WebError(
                 f"{lead}You named its destination yourself, {address.host}, so fetch that directly."
             )
@@ -99,7 +97,7 @@ class Browser:
         if self.db.redact(location) != location:
             raise WebError(f"{address.host} redirects to a URL that holds a secret.")
         try:
-            return Address.parse(urljoin(str(address), location))
+            return Address.parse(location, base=str(address))
         except ValueError as error:
             raise WebError(f"{address.host} redirects to a URL that {error}.") from None
 

@@ -1,6 +1,8 @@
 """One HTTP exchange, with the very address that was checked, within a limit on size."""
 
 import asyncio
+import gzip
+import io
 import socket
 import ssl
 import zlib
@@ -24,6 +26,8 @@ _HEADERS = {
     "User-Agent": "automaton/0.1 (an AI agent)",
     "Accept-Encoding": "gzip",
 }
+_PACKED = ("gzip", "x-gzip", "deflate", "br", "zstd")
+"""Only gzip is asked for, so any other is a broken answer."""
 _REDIRECTS = (301, 302, 303, 307, 308)
 
 
@@ -45,6 +49,7 @@ class Response:
     body: bytes = b""
     location: str | None = None
     """Where it redirects to, if it does."""
+    retry_after: int | None = None
 
     @property
     def ok(self) -> bool:
@@ -98,10 +103,11 @@ class Client:
                         address, await transport.handle_async_request(request), max_mb
                     )
             except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-                failure = f"cannot be reached: {_cause(error)}"
-            except (httpx.HTTPError, ssl.SSLError, zlib.error) as error:
-                raise WebError(f"{address.host} sent a broken answer: {_cause(error)}.") from None
-        raise WebError(f"{address.host} {failure}.")
+                failure = one_line(str(error), 200).rstrip(".") or "it took too long"
+            except (httpx.HTTPError, OSError, EOFError, zlib.error):
+                # The cause is left out because it quotes the server, whose words must be fenced.
+                raise WebError(f"{address.host} sent a broken or unfinished answer.") from None
+        raise WebError(f"{address.host} cannot be reached: {failure}.")
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
@@ -116,21 +122,19 @@ async def _read(address: Address, response: "httpx.Response", max_mb: int) -> Re
     headers, limit = response.headers, max_mb << 20
     if response.status_code in _REDIRECTS and "location" in headers:
         return Response(address, response.status_code, location=headers["location"])
-    too_large = WebError(f"{address} is over the limit of {max_mb} MB (web.maxMb).")
+    too_large = WebError(f"{address.host} sent more than the limit of {max_mb} MB (web.maxMb).")
     if int(headers.get("content-length", 0)) > limit:
         raise too_large
-    # Unpacked here, since the library would unpack a bomb whole before we could measure it.
-    is_packed = headers.get("content-encoding", "").lower() in ("gzip", "x-gzip", "deflate")
-    unpacker, body, received = zlib.decompressobj(zlib.MAX_WBITS | 32), bytearray(), 0
+    received = io.BytesIO()
     async for chunk in response.aiter_raw():
-        received += len(chunk)
-        body += unpacker.decompress(chunk, limit + 1 - len(body)) if is_packed else chunk
-        if max(len(body), received) > limit:
+        if received.tell() + received.write(chunk) > limit:
             raise too_large
-    if is_packed and received and not unpacker.eof:
-        raise zlib.error("it ends early")
-    return Response(address, response.status_code, headers.get("content-type", ""), bytes(body))
-
-
-def _cause(error: Exception) -> str:
-    return one_line(str(error), 200).rstrip(".") or "it took too long"
+    body = received.getvalue()
+    # Unpacked here, since the library would unpack a bomb whole before we could measure it.
+    if headers.get("content-encoding", "").lower() in _PACKED:
+        body = await asyncio.to_thread(gzip.GzipFile(fileobj=io.BytesIO(body)).read, limit + 1)
+    if len(body) > limit:
+        raise too_large
+    wait = headers.get("retry-after", "")
+    kind, seconds = headers.get("content-type", ""), int(wait[:9]) if wait.isdecimal() else None
+    return Response(address, response.status_code, kind, body, retry_after=seconds)

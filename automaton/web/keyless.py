@@ -12,9 +12,9 @@ def work(_: bytes, query: str, count: int) -> list[tuple[str, str, str]]:
     engines = DDGS(verify=os.environ.get("SSL_CERT_FILE") or True)
     try:
         found = engines.text(query, max_results=count)
-    except DDGSException as error:
+    except DDGSException:
         raise AutomatonError(
-            f"No search engine gave results ({str(error)[:200].rstrip('.')}). Try other words, or "
-            "later. Your owner can set web.search to a steadier service."
+            "No search engine gave results: there are none, or none could be reached. Try other "
+            "words, or later. Your owner can set web.search to a steadier service."
         ) from None
     return [(hit.get("title", ""), hit.get("href", ""), hit.get("body", "")) for hit in found]

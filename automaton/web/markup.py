@@ -1,7 +1,8 @@
 """HTML as Markdown: what a person would see, with the page's main part first."""
 
+import re
+from collections.abc import Iterator
 from contextlib import suppress
-from urllib.parse import urldefrag, urljoin
 
 from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -11,21 +12,24 @@ from automaton.hosts import Address
 _MAIN = ("main", "[role=main]", "article")
 _MARGINS = "nav, [role=navigation], body > header, body > footer, body > aside"
 _UNSEEN = ["script", "style", "template", "svg", "iframe", "select", "canvas"]
+_POINTERS = 8
 _OPTIONS = ConversionOptions(
-    skip_images=True,
+    hidden_content="reachable",
+    sup_symbol="^",
+    sub_symbol="~",
     compact_tables=True,
     extract_metadata=False,
     preprocessing=PreprocessingOptions(enabled=False, remove_navigation=False, remove_forms=False),
 )
 
 
-def page(html: str | bytes, url: str) -> tuple[str, str]:
+def page(html: str, url: str) -> tuple[str, str]:
     """The main text, and everything else. Links are absolute in both."""
-    tree = LexborHTMLParser(html, encoding=True)
+    tree = LexborHTMLParser(html)
     title = " ".join(node.text().split()) if (node := tree.css_first("head > title")) else ""
-    _resolve_links(tree, url)
-    feeds = tree.css("link[rel=alternate][type*=rss][href], link[rel=alternate][type*=atom][href]")
-    foot = [f"Feed: {feed.attributes['href']}" for feed in feeds[:3]]
+    base = _base(tree, url)
+    foot = [f"{name}: <{link}>" for name, href in _pointers(tree) if (link := _link(href, base))]
+    _simplify(tree, base)
     tree.strip_tags(_UNSEEN)
     if main := _main_part(tree):
         text, margins = _take(main), _take(tree.body)
@@ -35,8 +39,7 @@ def page(html: str | bytes, url: str) -> tuple[str, str]:
     if not text:
         text, margins = margins, ""
     heading = f"# {title}" if title and title not in text[:500] else ""
-    text = text or "[The page has no text. It may need JavaScript, which does not run here.]"
-    return "\n\n".join(filter(None, [heading, text, *foot])), margins
+    return "\n\n".join(filter(None, [heading, text, *foot[:_POINTERS]])), margins
 
 
 def fragment(html: str) -> str:
@@ -54,23 +57,42 @@ def _main_part(tree: LexborHTMLParser) -> LexborNode | None:
     return None
 
 
-def _resolve_links(tree: LexborHTMLParser, url: str) -> None:
-    """A link that leads nowhere else, or that cannot be fetched, becomes plain text."""
-    base = url
+def _base(tree: LexborHTMLParser, url: str) -> str:
+    declared = tree.css_first("base[href]")
+    return (_link(declared.attributes["href"], url) if declared else None) or url
+
+
+def _pointers(tree: LexborHTMLParser) -> Iterator[tuple[str, str | None]]:
+    """Where a page leads without a link that anybody could click."""
+    for meta in tree.css("meta[http-equiv=refresh i][content]"):
+        if found := re.search(r"url *= *['\"]?([^'\"]+)", meta.attributes["content"] or "", re.I):
+            yield "It has moved to", found[1]
+    for feed in tree.css("link[rel=alternate]:is([type*=rss], [type*=atom])"):
+        yield "Feed", feed.attributes.get("href")
+    for frame in tree.css("frame"):
+        yield "Frame", frame.attributes.get("src")
+
+
+def _simplify(tree: LexborHTMLParser, base: str) -> None:
+    """Pictures become their descriptions, and links that cannot be fetched become plain text."""
+    tree.unwrap_tags(["noscript"])
+    for image in tree.css("img"):
+        image.replace_with(image.attributes.get("alt") or "")
+    for anchor in tree.css("a[href]"):
+        href = anchor.attributes["href"] or ""
+        if link := _link(href, base):
+            anchor.attrs["href"] = link
+        elif not href.startswith("mailto:"):
+            del anchor.attrs["href"]
+        if "title" in anchor.attrs:
+            del anchor.attrs["title"]
+
+
+def _link(href: str | None, base: str) -> str | None:
     with suppress(ValueError):
-        if declared := tree.css_first("base[href]"):
-            base = urljoin(url, declared.attributes["href"] or "")
-    for link in tree.css("a[href], link[href]"):
-        href, address = (link.attributes["href"] or "").strip(), None
-        with suppress(ValueError):
-            if urldefrag(href).url:
-                address = str(Address.parse(urljoin(base, href)))
-        if address:
-            link.attrs["href"] = address
-        else:
-            del link.attrs["href"]
-        if "title" in link.attrs:
-            del link.attrs["title"]
+        if (href or "").partition("#")[0].strip():
+            return str(Address.parse(href or "", base))
+    return None
 
 
 def _take(node: LexborNode | None) -> str:

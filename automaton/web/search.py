@@ -40,9 +40,7 @@ async def search(browser: Browser, query: str) -> list[Hit]:
         with suppress(ValueError):
             hits.append(Hit(_plain(title, 150), Address.parse(str(url)), _plain(snippet, 350)))
     hits, echo = hits[:RESULTS], Echo(query)
-    found = (hit.link for hit in hits)
-    foreign = (one for one in found if not (echo.repeats(one.host) and echo.repeats(one.target)))
-    await links.remember(browser.db, map(str, foreign))
+    await links.remember(browser.db, (str(h.link) for h in hits if not echo.is_result(h.link)))
     return hits
 
 
