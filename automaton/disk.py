@@ -9,6 +9,7 @@ from pathlib import Path
 from automaton.errors import AutomatonError
 
 PRIVATE = 0o600
+READ_ONLY = 0o400
 
 
 def replace_in(folder: int, name: str, data: bytes, mode: int | None) -> None:

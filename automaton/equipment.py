@@ -55,4 +55,6 @@ class Equipment:
         return Dispatcher(db, Toolbox(self.tools, services, origin), gate)
 
     def approvals(self, surroundings: Surroundings) -> Approvals:
-        return Approvals(self.db, lambda asker: self.dispatcher(surroundings, asker, Origin.OWNER))
+        return Approvals(
+            self.db, self.home, lambda asker: self.dispatcher(surroundings, asker, Origin.OWNER)
+        )

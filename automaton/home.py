@@ -33,7 +33,7 @@ class Home:
 
     def make(self) -> None:
         """Create the folders that are missing, and close the home to other users."""
-        for folder in (self.root, self.workspace, self.interaction, self.run):
+        for folder in (self.root, self.workspace, self.run):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.root.chmod(0o700)
         # The agent can take its own rights away, and would then be unable to ask for them back.

@@ -75,13 +75,13 @@ class Runtime:
             pass
 
     async def step(self, *, background: bool) -> bool:
-        """Run what was approved, or else one wake. Return whether anything could run."""
+        """Run one approved action, or else one wake. Return whether anything could run."""
         await self._notice_settings()
         await self._sync_files()
         if await self._is_paused():
             return False
         if await approvals.due(self._db):
-            await self._carry_out_approvals()
+            await self._run_an_approval()
             return True
         if await self._is_held():
             return False
@@ -109,9 +109,9 @@ class Runtime:
             self._attend_to_files(),
         )
 
-    async def _carry_out_approvals(self) -> None:
+    async def _run_an_approval(self) -> None:
         approved = self._equipment.approvals(await self._equipment.surroundings())
-        await first_of(approved.carry_out(), control.until(self._db, lambda now: now.paused))
+        await first_of(approved.run_next(), control.until(self._db, lambda now: now.paused))
 
     async def _attend_to_files(self) -> None:
         """Keep up with the owner's files during a wake. Return if the constitution changes."""
@@ -122,13 +122,8 @@ class Runtime:
                 await self._sync_files()
 
     async def _sync_files(self) -> None:
-        try:
-            await files.sync(self._db, self._home)
-        except OSError as error:
-            await self._report(
-                f"Cannot use {error.filename or self._home.interaction}: {error.strerror}. "
-                "Until that is mended, answer decisions with `automaton approve` and `deny`."
-            )
+        if problem := await files.sync(self._db, self._home):
+            await self._report(problem)
 
     async def _is_paused(self) -> bool:
         if objection := await constitution.objection(self._db, self._home):

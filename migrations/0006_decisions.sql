@@ -16,12 +16,15 @@ CREATE TABLE decisions (
     arguments TEXT NOT NULL,
     wake_id INTEGER NOT NULL REFERENCES wakes,
     wakes INTEGER NOT NULL DEFAULT 1,
+    asked_again_in INTEGER REFERENCES wakes,
     -- The model's words.
     reasoning TEXT NOT NULL DEFAULT '',
     counterarguments TEXT NOT NULL DEFAULT '',
     confidence INTEGER,
-    -- The owner's words, and why their last answer was not understood.
+    -- The owner's words, how long they said that a yes lasts, and
+    -- why their last answer was not understood.
     notes TEXT NOT NULL DEFAULT '',
+    chosen_seconds REAL,
     problem TEXT
 ) STRICT;
 CREATE UNIQUE INDEX decisions_open ON decisions (kind, subject)
@@ -42,7 +45,9 @@ CREATE TABLE grants (
 -- What human_responses.md last said about each decision. Only a change to that is an answer.
 CREATE TABLE responses_read (
     decision INTEGER PRIMARY KEY,
-    digest TEXT NOT NULL
+    digest TEXT NOT NULL,
+    -- How many of its answers were written before it existed. Those never count.
+    early_blocks INTEGER NOT NULL DEFAULT 0
 ) STRICT;
 
 CREATE TABLE conversation_log (

@@ -16,10 +16,14 @@ import psutil
 
 from tests.support.model import ModelServer, Turn, calls, says
 from tests.support.owner import Owner, wait_for
+from tests.support.site import Site
 
 YEAR = 365 * 86_400
 ROUNDS = 7
 IDLE_SECONDS = 20
+COMMANDS = ("status", "logs", "ledger", "ledger --json", "config get", "decisions", "policy")
+
+ARTICLE = "<p>The tide turns at <a href=/{0}>six</a>, and the harbour opens at nine. {0}</p>"
 
 HISTORY = f"""
 CREATE TEMP TABLE n AS
@@ -35,11 +39,15 @@ INSERT INTO journal (time, wake_id, kind, data)
     SELECT time, (i + 49) / 50, 'Noted', json_object('text', hex(randomblob(60))) FROM n;
 INSERT INTO ledger (time, kind, state, micro_usd, counterparty, wake_id, self_directed)
     SELECT time, 'inference', 'settled', 1000, 'model', (i + 49) / 50, 0 FROM n WHERE i % 10 = 0;
+INSERT INTO links SELECT lower(hex(randomblob(12))), unixepoch() - i FROM n;
+INSERT INTO decisions (created, expires, status, type, kind, subject, summary, tool, arguments,
+    wake_id) SELECT time, time, 'done', 'GOAL_CHANGE', 'action', i, 'Do it.', 't', '{{}}', 1 FROM n
+    WHERE i % 200 = 0;
 """
 
 
 def age(owner: Owner) -> None:
-    """A million journal rows, 100,000 ledger entries, 20,000 wakes and 100,000 files."""
+    """Give it the history that docs/performance.md describes."""
     with closing(sqlite3.connect(owner.home / "state.db")) as db:
         db.executescript(HISTORY)
     for number in range(100_000):
@@ -93,7 +101,7 @@ def measure(owner: Owner, model: ModelServer) -> dict[str, float]:
 
     figures = {
         f"`{' '.join(words)}`, ms": median_ms(lambda words=words: owner.run(*words))
-        for words in (["status"], ["logs"], ["ledger"], ["ledger", "--json"], ["config", "get"])
+        for words in map(str.split, COMMANDS)
     }
     figures["`ask` with no daemon, ms"] = median_ms(lambda: owner.run("ask", "Ping"))
     daemon = psutil.Process(owner.daemon().pid)
@@ -102,6 +110,14 @@ def measure(owner: Owner, model: ModelServer) -> dict[str, float]:
     figures["The same, running one command, ms"] = median_ms(lambda: ask_with_command(owner, model))
     figures["Queued message to model request, ms"] = until_request(owner, model)
     figures["Turn with `write_file`, ms"] = between_turns(owner, model, write)
+    with Site() as site:
+        owner.run("config", "set", "web.allowedHosts", '["127.0.0.1"]')
+        for size, paragraphs in (("20 KB", 250), ("1 MB", 12_000)):
+            url = site.serve("/", "".join(map(ARTICLE.format, range(paragraphs))))
+            figures[f"Turn with `web_fetch`, {size} of HTML, ms"] = between_turns(
+                owner, model, lambda number, url=url: calls("web_fetch", url=f"{url}?{number}")
+            )
+        site.shutdown()
     for backend in ("bubblewrap", "landlock"):
         owner.run("config", "set", "sandbox.backend", backend)
         if any(tool["name"] == "exec" and tool["enabled"] for tool in owner.json("tools")):
@@ -122,6 +138,8 @@ def in_new_home(*, aged: bool) -> dict[str, float]:
         try:
             owner.run("setup")
             owner.run("config", "set", "selfDirected", "false")
+            owner.run("config", "set", "treasuryPolicy.maxInferenceDailyCents", 10**6)
+            owner.run("config", "set", "treasuryPolicy.maxWakeCents", 10**6)
             if aged:
                 age(owner)
             return measure(owner, model)

@@ -159,6 +159,25 @@ async def test_an_approval_needs_no_model_waits_out_a_pause_and_can_be_taken_bac
         assert await paid(rig.db) == expected
 
 
+async def test_no_rate_undoes_a_yes_and_each_resumes_the_job_that_first_asked(rig, model):
+    for job, goal in (("Job A", "First"), ("Job B", "First"), ("Job C", "Second"), ("D", "Third")):
+        model.will(calls("update_genesis_prompt", new_prompt=goal, reason="r"))
+        await rig.ask(job)
+    assert "limited" in await rig.attempt("update_genesis_prompt", new_prompt="Fourth", reason="r")
+    assert "working on: Job A\n" in await rig.approve(1)
+    await rig.approve(2)
+    assert rig.settings().current.genesis_prompt == "Second"
+
+
+def test_cancel_takes_back_an_approval_that_has_not_run(owner, model):
+    model.will(network())
+    owner.run("ask", "Install it")
+    owner.run("approve", "1", "--always")
+    assert "pending again" in owner.run("cancel").stdout
+    owner.run("run", "--once")
+    assert (len(owner.json("decisions")), owner.json("grants")) == (1, [])
+
+
 async def test_an_approval_runs_between_the_turns_of_a_busy_wake(rig, model):
     loop, busy = asyncio.get_running_loop(), calls("write_file", path="a", content="a")
     busy.before = lambda: asyncio.run_coroutine_threadsafe(rig.answer(1, "APPROVED"), loop).result()

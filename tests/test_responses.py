@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from automaton.channels import files, markdown, responses
-from automaton.clock import HOUR
-from automaton.owner import decisions
+from automaton.channels import files, markdown, responses, verdicts
+from automaton.clock import DAY, HOUR
+from automaton.owner import decisions, grants
 from automaton.owner.answers import Answer, NotAnswerable, Verdict
 from automaton.owner.decisions import Decision, Plea, Question, Status, Type
 from tests.support.model import calls, says
@@ -23,9 +23,9 @@ YES = f"{HEAD}**Decision**: APPROVED\n"
 
 def read(text):
     """What it says of the first decision: an answer, a complaint or nothing."""
-    blocks = responses.parse(text).blocks.get(1)
     try:
-        return blocks and responses.understand(blocks, HOUR)
+        blocks = responses.parse(text).blocks.get(1)
+        return blocks and verdicts.understand(blocks, HOUR)
     except NotAnswerable as error:
         return str(error)
 
@@ -56,7 +56,9 @@ async def answer(rig, data):
         f"```markdown\n{YES}```",
         f"{HEAD}APPROVED",
         "decision-0001: yes",
-        "approve decision-0001",
+        "decision-0002: no\ndecision-0001: yes",
+        f"{HEAD}Looks fine to me.\n**Date**: 2 January\n**Decision** APPROVED once",
+        f"{HEAD}- [x] APPROVED\n\n# February\n## Response to decision-0002\nDENIED",
         "## Response to #1\rDecision = Approve\r",
         f"{HEAD}**Decision**: NEEDS_MORE_INFO\n\n{YES}",
         f"{YES}**Notes**: no rush, but\ndon't overspend",
@@ -74,6 +76,9 @@ def test_a_plain_yes_approves_however_it_is_typed(text):
         *("[APPROVED | DENIED | NEEDS_MORE_INFO]", "~~APPROVED~~", "[ ] APPROVED", "unapproved"),
         *("aproved", "maybe", "", "no problem", "no, approved", "APPROVED for ages"),
         *("APPROVED\nDecision: DENIED", "APPROVED\nactually, wait", f"DENIED\n{YES}"),
+        *("APPROVED\nDon’t run it yet", "APPROVED\n❌", "APPROVED\nNotes: ok\n\nDENIED"),
+        *("ok, just a minute", "APPROVED\n### Update\nI changed my mind", "N"),
+        "APPROVED\n**Expires**: soon\nNO, wait. DENIED",
         "APPROVED\nNotes: I was away for 3 days",
         "APPROVED for 2h\nFor: 3h",
     ],
@@ -88,6 +93,11 @@ def test_anything_else_is_unclear_and_says_why(said):
         f"<!--\n{YES}-->",
         textwrap.indent(YES, "> "),
         YES.replace("0001", "0010"),
+        f"{HEAD}This is not\nAPPROVED",
+        "Do not\napprove decision-0001",
+        "## Response to decision-0002\nDENIED\nNotes: I would not say\ndecision-0001: yes",
+        f"{HEAD}**Decision**:\n**Notes**:\n\nFor decision-0002:\n**Decision**: APPROVED",
+        f"{HEAD}> ## Decision: [decision-0002]\n**Decision**: APPROVED",
         f"{HEAD}\n## About the other one\n**Decision**: APPROVED",
         f"{HEAD}Decision: NEEDS_MORE_INFO\nRespnse to decision-0002\nDecision: APPROVED",
         "## Response to decision-0001 and decision-0002\nAPPROVED",
@@ -105,7 +115,8 @@ def test_a_yes_that_is_not_for_this_decision_does_not_approve_it(text):
         ("APPROVED\n**For**: 1h30m", Answer(Verdict.APPROVED, "", 1.5 * HOUR)),
         ("yes\nNotes: Only ten minutes.", Answer(Verdict.APPROVED, "Only ten minutes.", 600)),
         ("yes\nNotes: an hour is plenty", Answer(Verdict.APPROVED, "an hour is plenty")),
-        ("Denied, too risky", Answer(Verdict.DENIED, "too risky")),
+        ("Denied - use a.example/x", Answer(Verdict.DENIED, "use a.example/x")),
+        ("NEEDS_MORE_INFO: if I approve?", Answer(Verdict.NEEDS_MORE_INFO, "if I approve?")),
         (
             "needs more info\nNotes: why `pip_x`?\n2nd line",
             Answer(Verdict.NEEDS_MORE_INFO, "why `pip_x`?\n2nd line"),
@@ -130,9 +141,10 @@ async def test_the_file_is_read_however_it_was_saved(rig, asked, encoding):
         (f"{HEAD}Decision: perhaps", "not a plain yes or no"),
         ("sure, go ahead", "is under no decision"),
         (YES.replace("0001", "XXXX"), "is under no decision"),
+        (f"<!-- oops\n{YES}", "never closed"),
         (YES + " " * (1 << 20), "over 1 MB"),
     ],
-    ids=["unclear", "no heading", "template", "huge"],
+    ids=["unclear", "no heading", "template", "comment", "huge"],
 )
 async def test_the_owner_is_told_why_once_and_can_mend_it(rig, asked, data, why):
     for _ in range(2):
@@ -146,9 +158,45 @@ async def test_the_owner_is_told_why_once_and_can_mend_it(rig, asked, data, why)
 async def test_an_answer_cannot_lie_in_wait_for_a_later_decision(rig):
     rig.home.responses.write_text(YES)
     await rig.attempt("request_capability", name="shell_network", reason="To install")
-    assert await answer(rig, f"{YES}\n<!-- an edit elsewhere -->") is Status.PENDING
+    for edited in (f"{YES}\n<!-- an edit elsewhere -->", "", YES, f"{YES}**Notes**: ok"):
+        assert await answer(rig, edited) is Status.PENDING
     assert "no such decision" in (await rig.letters("alert"))[0]
     assert await answer(rig, YES * 2) is Status.APPROVED
+
+
+@pytest.mark.parametrize(
+    ("then", "status"),
+    [
+        (YES + YES.replace("APPROVED", "DENIED"), Status.PENDING),
+        (YES.replace("APPROVED", "NEEDS_MORE_INFO"), Status.PENDING),
+        (YES.replace("APPROVED", "DENIED"), Status.DENIED),
+    ],
+)
+async def test_a_yes_can_be_changed_until_its_action_begins(rig, asked, then, status):
+    assert await answer(rig, YES.replace("APPROVED", "APPROVED always")) is Status.APPROVED
+    assert await answer(rig, then) is status
+    await rig.run()
+    assert not await grants.allowed_until(rig.db, grants.SHELL_NETWORK)
+
+
+async def test_a_broken_folder_is_reported_and_stops_nothing(rig, asked):
+    shutil.rmtree(rig.home.interaction)
+    rig.home.interaction.symlink_to("gone")
+    await rig.live(8 * DAY)
+    assert (await decisions.get(rig.db, 1)).status is Status.EXPIRED
+    assert "automaton approve" in (await rig.letters("alert"))[0]
+    assert await rig.attempt("exec", command="echo alive") == "alive"
+
+
+def test_the_file_may_be_a_link_into_a_synced_folder(owner, model, tmp_path):
+    (synced := tmp_path / "answers.md").touch()
+    (link := owner.home / "human_interaction/human_responses.md").unlink()
+    link.symlink_to(synced)
+    owner.daemon()
+    model.will(calls("request_capability", name="shell_network", reason="To install"))
+    owner.run("ask", "Install it")
+    synced.write_text(YES)
+    wait_for(lambda: "has run" in owner.output)
 
 
 async def test_an_old_answer_is_not_given_again(rig, model, asked):

@@ -10,10 +10,12 @@ from functools import partial
 from automaton.agent.dispatch import Dispatcher
 from automaton.agent.prompts import prompt
 from automaton.conversation import ToolCall
-from automaton.effects import Origin
+from automaton.effects import Effect, Origin
+from automaton.home import Home
 from automaton.owner import answers, decisions, grants
 from automaton.owner.answers import Answer, Verdict
 from automaton.owner.decisions import Decision, Status
+from automaton.policy import constitution
 from automaton.policy.action import Caller
 from automaton.store import journal, wake_queue
 from automaton.store.database import Database, Transaction
@@ -30,13 +32,18 @@ class _TakenBack(Exception):
 @dataclass(frozen=True)
 class Approvals:
     db: Database
+    home: Home
     dispatcher_for: Callable[[int], Dispatcher]
     """Given the wake that asked."""
 
-    async def carry_out(self) -> None:
-        for decision in await due(self.db):
-            with suppress(_TakenBack):
-                await self._run(decision)
+    async def run_next(self) -> bool:
+        """Return whether there was one. A changed constitution holds them all, and spends none."""
+        waiting = await due(self.db)
+        if not waiting or await constitution.objection(self.db, self.home):
+            return False
+        with suppress(_TakenBack):
+            await self._run(waiting[0])
+        return True
 
     async def _run(self, decision: Decision) -> None:
         dispatcher = self.dispatcher_for(decision.wake_id)
@@ -54,9 +61,9 @@ async def due(db: Database) -> list[Decision]:
 
 async def _begin(decision: Decision, tx: Transaction, intent: CallBegan) -> None:
     was = await _advance(tx, decision, Status.RUNNING)
-    if was is Status.APPROVED and 0 < (seconds := decision.question.grant_seconds or 0) < math.inf:
+    if was is Status.APPROVED and 0 < decision.lasts < math.inf:
         topic = decision.question.topic
-        await grants.record(tx, topic, allowed=True, source=decision.id, seconds=seconds)
+        await grants.record(tx, topic, allowed=True, source=decision.id, seconds=decision.lasts)
     await journal.append(tx, intent)
 
 
@@ -64,17 +71,25 @@ async def _finish(tx: Transaction, decision: Decision, ended: CallEnded) -> None
     """Tell the owner, and wake the agent to go on with its job."""
     await _advance(tx, decision, Status.DONE)
     await journal.append(tx, ended)
-    how = "has run" if ended.ok else "was not run" if ended.denied_by else "did not succeed"
-    await decisions.tell(tx, decision.number, "ran", f"{decision.id} {how}: {ended.summary}")
+    await decisions.tell(tx, decision.number, "ran", f"{decision.id} {_how_it_went(ended)}")
     requests = await wake_queue.of_job(tx, decision.wake_id)
+    asked = [one_line(one.text, 600) for one in requests if one.origin is Origin.OWNER]
     enclosure = prompt(
         "approved",
         summary=decision.question.summary,
-        job=" / ".join(one_line(request.text, 600) for request in requests[-3:]),
+        job=" / ".join(asked[-3:]) or "your root goal, in your own time",
         result=ended.text,
     )
     said = answers.words(decision, Answer(Verdict.APPROVED, decision.notes))
     await wake_queue.put(tx, f"{decision.id}:ran", Origin.OWNER, said, enclosure)
+
+
+def _how_it_went(ended: CallEnded) -> str:
+    if ended.denied_by:
+        return f"was not run, because of {ended.denied_by}: {ended.summary}"
+    if ended.effect is Effect.NONE:
+        return "was interrupted. Its outcome is unknown, and it will not be run again."
+    return f"{'has run' if ended.ok else 'ran, and failed'}: {ended.summary}"
 
 
 async def _advance(tx: Transaction, decision: Decision, status: Status) -> Status:

@@ -3,15 +3,16 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 
 from automaton.agent.prompts import prompt
-from automaton.agent.refusals import failed, refuse
+from automaton.agent.refusals import Refusal, failed
 from automaton.conversation import ToolCall
 from automaton.effects import Effect
 from automaton.errors import AutomatonError, StorageError
 from automaton.policy import fence
-from automaton.policy.action import Action, Allow, Caller, Deny
-from automaton.policy.gate import Gate, Verdict
+from automaton.policy.action import Action, Ask, Caller, Deny
+from automaton.policy.gate import Gate
 from automaton.policy.rules import rate
 from automaton.sandbox.workspace import PathRefused
 from automaton.store.database import Database, Transaction
@@ -35,15 +36,19 @@ class Dispatcher:
 
     async def call(self, call: ToolCall, caller: Caller, begin: Begin, said: str = "") -> CallEnded:
         """`said` is what the model wrote beside the call, for the owner if they are asked."""
+        refused = partial(Refusal, self.db, caller.wake_id, call.id)
         try:
             invocation = self.toolbox.bind(call.name, call.arguments)
             action = await _action(invocation, caller)
         except ToolError as error:
-            verdict = Verdict("validation.arguments", Deny(self.db.redact(str(error))))
-            return await refuse(self.db, call, caller, verdict)
+            return await refused(call.name, "", "validation.arguments").deny(str(error))
         verdict = await self.gate.judge(action)
-        if not isinstance(verdict.ruling, Allow):
-            return await refuse(self.db, call, caller, verdict, invocation, said)
+        refusal = refused(action.tool, invocation.subject, verdict.rule)
+        match verdict.ruling:
+            case Deny(reason):
+                return await refusal.deny(reason, lead="Denied: ")
+            case Ask() as ask:
+                return await refusal.ask(ask, action, invocation, said)
         async with self.db.transaction() as tx:
             await rate.count(tx, action)
             await begin(tx, CallBegan(call.id, action.tool, invocation.subject, verdict.rule))

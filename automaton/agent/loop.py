@@ -130,7 +130,8 @@ class Loop:
         """Take in what the owner has said or approved since the last turn."""
         if not self.wake.origin.is_trusted:
             return  # The owner's words are private, and this wake's reply goes to somebody else.
-        await self.approvals.carry_out()
+        while await self.approvals.run_next():
+            pass
         if requests := await wake_queue.waiting(self.db, Origin.OWNER):
             async with self.db.transaction() as tx:
                 for request in await wake_queue.claim(tx, requests, self.wake.id):

@@ -1,13 +1,13 @@
 """A call that does not run: recording why, asking the owner, and telling the model."""
 
-from dataclasses import replace
+from dataclasses import dataclass
 
 from automaton.agent.prompts import prompt
 from automaton.conversation import ToolCall
 from automaton.owner import decisions
 from automaton.owner.decisions import Plea
-from automaton.policy.action import Ask, Caller, Deny
-from automaton.policy.gate import Verdict
+from automaton.policy.action import Action, Ask
+from automaton.policy.rules import rate
 from automaton.store import journal
 from automaton.store.database import Database, Transaction
 from automaton.store.events import CallEnded, Refused
@@ -17,47 +17,51 @@ from automaton.tools.toolbox import Invocation
 _LONGEST_REASON = 8_000
 
 
-async def refuse(
-    db: Database,
-    call: ToolCall,
-    caller: Caller,
-    verdict: Verdict,
-    invocation: Invocation | None = None,
-    said: str = "",
-) -> CallEnded:
-    """There is no invocation if the call was not even valid."""
-    tool, subject = (invocation.tool.name, invocation.subject) if invocation else (call.name, "")
-    asked = None
-    async with db.transaction() as tx:
-        match verdict.ruling:
-            case Ask() as ask if invocation:
-                asked, text = await _ask(tx, ask, invocation, caller, said)
-                reason = f"It waits for {asked}."
-            case Deny(reason):
-                text = f"Denied: {reason}" if invocation else reason
-        reason = one_line(well_formed(reason), 400)
-        refusal = Refused(one_line(well_formed(tool)), subject, verdict.rule, reason, asked)
-        await journal.append(tx, refusal, caller.wake_id)
-    return replace(failed(call, text), tool=tool, summary=reason, denied_by=verdict.rule)
+@dataclass(frozen=True)
+class Refusal:
+    db: Database
+    wake_id: int
+    call_id: str
+    tool: str
+    subject: str
+    rule: str
+
+    async def deny(self, reason: str, lead: str = "") -> CallEnded:
+        reason = shorten(self.db.redact(well_formed(reason)), _LONGEST_REASON)
+        async with self.db.transaction() as tx:
+            return await self._record(tx, lead + reason, one_line(reason, 400))
+
+    async def ask(self, ask: Ask, action: Action, invocation: Invocation, said: str) -> CallEnded:
+        """With no reason of its own, what the model `said` beside the call stands for one."""
+        plea, question = invocation.plea, ask.question
+        async with self.db.transaction() as tx:
+            if decision := await decisions.open_on(tx, question.topic):
+                await decisions.ask_again(tx, decision.number, self.wake_id)
+                hint = ""
+            else:
+                plea = plea if plea.reasoning else Plea(one_line(said, 600))
+                arguments = invocation.given
+                decision = await decisions.raise_(tx, question, self.tool, arguments, self.wake_id)
+                await decisions.announce(tx, decision, plea)
+                await rate.count(tx, action)
+                hint = "" if plea.reasoning else prompt("plead")
+            is_this_call = decision.question.summary == question.summary
+            if is_this_call:
+                await decisions.plead(tx, decision.number, plea)
+            text = prompt("asked" if is_this_call else "asked_before", id=decision.id)
+            text = " ".join(filter(None, [text, ask.instead, hint]))
+            return await self._record(tx, text, f"It waits for {decision.id}.", decision.id)
+
+    async def _record(
+        self, tx: Transaction, text: str, reason: str, decision: str | None = None
+    ) -> CallEnded:
+        tool = one_line(well_formed(self.tool))
+        await journal.append(
+            tx, Refused(tool, self.subject, self.rule, reason, decision), self.wake_id
+        )
+        return CallEnded(self.call_id, tool, text, reason, ok=False, denied_by=self.rule)
 
 
 def failed(call: ToolCall, why: str) -> CallEnded:
-    text = shorten(well_formed(why), _LONGEST_REASON)
-    return CallEnded(call.id, call.name, text, one_line(text, 200), ok=False)
-
-
-async def _ask(
-    tx: Transaction, ask: Ask, invocation: Invocation, caller: Caller, said: str
-) -> tuple[str, str]:
-    """Return the decision's id, and what the model is told."""
-    known = await decisions.open_on(tx, ask.question.topic)
-    tool, plea = invocation.tool.name, invocation.plea
-    decision = await decisions.raise_(tx, ask.question, tool, invocation.given, caller.wake_id)
-    if known is None:
-        plea = plea if plea.reasoning else Plea(one_line(said, 600))
-        await decisions.announce(tx, decision, plea)
-    await decisions.plead(tx, decision.number, plea)
-    is_this_call = decision.question.summary == ask.question.summary
-    text = prompt("asked" if is_this_call else "asked_before", id=decision.id)
-    hint = "" if plea.reasoning or known else prompt("plead")
-    return decision.id, " ".join(filter(None, [text, ask.instead, hint]))
+    """For a call that was never judged."""
+    return CallEnded(call.id, call.name, why, one_line(why, 200), ok=False)

@@ -1,6 +1,7 @@
 """`decisions`, `approve`, `deny` and `grants`."""
 
 import math
+from contextlib import suppress
 from functools import partial
 from typing import Annotated
 
@@ -8,15 +9,16 @@ import typer
 
 from automaton import hosts
 from automaton.channels import files
-from automaton.cli.console import AsJson, print_json, say, table
+from automaton.cli.console import AsJson, print_json, say, table, warn
 from automaton.cli.session import with_database
 from automaton.clock import iso, parse_duration, readable, span
 from automaton.errors import AutomatonError
 from automaton.home import Home
 from automaton.owner import answers, decisions, grants
-from automaton.owner.answers import Answer, Verdict
+from automaton.owner.answers import Answer, NotAnswerable, Verdict
 from automaton.owner.decisions import Decision, Status
 from automaton.owner.grants import Grant, Kind
+from automaton.policy import constitution
 from automaton.store import control, journal
 from automaton.store.database import Database
 from automaton.store.events import Noted
@@ -38,7 +40,7 @@ def decisions_(
     """Show what waits for your approval."""
 
     async def gather(home: Home, db: Database) -> list[Decision]:
-        await files.sync(db, home)
+        await _sync(db, home)
         return await (decisions.recent(db, recent) if recent else decisions.pending(db))
 
     found = with_database(gather)
@@ -100,6 +102,8 @@ def revoke(
 ) -> None:
     """Forget a yes or a no, so that the agent has to ask again."""
     names = {subject.strip().lower(), *hosts.named_in(subject)}
+    with suppress(NotAnswerable):
+        names.add(decisions.id_of(answers.number_in(subject)))
 
     async def forget(home: Home, db: Database) -> list[Grant]:
         async with db.transaction() as tx:
@@ -115,6 +119,8 @@ def revoke(
 
 
 async def _answer(typed: str, answer: Answer, home: Home, db: Database) -> None:
+    # Whatever is already in the file was said first.
+    await files.sync(db, home)
     async with db.transaction() as tx:
         decision = await answers.give(tx, answers.number_in(typed), answer)
     say(f"{answer.verdict.capitalize()} {decision.id}: {decision.question.summary}")
@@ -126,9 +132,16 @@ async def _answer(typed: str, answer: Answer, home: Home, db: Database) -> None:
             say(f"{decision.question.topic.subject} is allowed {lasting}.")
         if (await control.read(db)).paused:
             say("It runs after `automaton resume`.")
+        elif objection := await constitution.objection(db, home):
+            say(f"It cannot run yet. {objection}")
         elif not control.daemon_is_up(home):
             say("It runs at the next `automaton --run`, `run --once` or `ask`.")
-    await files.sync(db, home)
+    await _sync(db, home)
+
+
+async def _sync(db: Database, home: Home) -> None:
+    if problem := await files.sync(db, home):
+        warn(problem)
 
 
 def _show(decision: Decision) -> None:

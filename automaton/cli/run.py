@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -107,21 +108,25 @@ async def _reload_on_hangup(db: Database, settings: LiveSettings) -> None:
 async def _ring_on_edits(home: Home, db: Database) -> None:
     """Commands ring for themselves. This is for files that the owner edits by hand."""
     edited = (home.settings, home.api_keys, home.constitution, home.responses, home.interaction)
-    names, stop = {path.name for path in edited}, threading.Event()
-
-    def matters(change: object, path: str) -> bool:
-        return path.rpartition("/")[2] in names
+    stop = threading.Event()
 
     def ring() -> None:
         while not stop.is_set():
-            home.make()
-            folders = (home.root, home.interaction)
+            with suppress(OSError):
+                home.interaction.mkdir(mode=0o700, exist_ok=True)
+            # The owner may have made any of them a link, into a synced folder perhaps.
+            paths = {*edited, *(path.resolve() for path in edited)}
+            folders = {path.parent for path in paths if path.parent.is_dir()}
             for changes in watch(
-                *folders, watch_filter=matters, recursive=False, step=250, stop_event=stop
+                *folders,
+                watch_filter=partial(_is_among, {path.name for path in paths}),
+                recursive=False,
+                step=250,
+                stop_event=stop,
             ):
                 db.doorbell.ring()
-                if (Change.deleted, str(home.interaction)) in changes:
-                    break  # Its watch went with it.
+                if any(change is not Change.modified for change, _ in changes):
+                    break  # What has to be watched may now be elsewhere.
 
     # Not `awatch`: once cancelled, it takes seconds to let go.
     try:
@@ -133,6 +138,10 @@ async def _ring_on_edits(home: Home, db: Database) -> None:
     finally:
         stop.set()
     await asyncio.Future()
+
+
+def _is_among(names: set[str], change: Change, path: str) -> bool:
+    return path.rpartition("/")[2] in names
 
 
 @contextmanager

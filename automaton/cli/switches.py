@@ -9,7 +9,7 @@ from automaton.cli.console import say
 from automaton.cli.session import T, Work, with_database
 from automaton.errors import AutomatonError, StorageError
 from automaton.home import Home
-from automaton.owner import messages
+from automaton.owner import answers, decisions, messages
 from automaton.policy import constitution
 from automaton.store import ballast, control, journal
 from automaton.store.database import Database
@@ -39,8 +39,8 @@ def resume() -> None:
 
 @app.command()
 def cancel() -> None:
-    """Drop the job that is under way, and every message that is waiting."""
-    dropped = _even_if_full(lambda _, db: messages.withdraw(db))
+    """Drop the job that is under way, every waiting message, and approvals that have not run."""
+    dropped = _even_if_full(_cancel)
     say("Cancelled. Whatever was done stays done." if dropped else "There is nothing to cancel.")
 
 
@@ -63,6 +63,14 @@ async def _set_paused(home: Home, db: Database, *, paused: bool) -> None:
         if (await control.read(tx)).paused != paused:
             await control.set_paused(tx, paused)
             await journal.append(tx, Noted("Paused by the owner." if paused else "Resumed."))
+
+
+async def _cancel(home: Home, db: Database) -> bool:
+    async with db.transaction() as tx:
+        for decision in (approved := await decisions.with_status(tx, decisions.Status.APPROVED)):
+            await answers.reopen(tx, decision)
+            say(f"{decision.id} is pending again.")
+    return await messages.withdraw(db) or bool(approved)
 
 
 async def _stop(home: Home, db: Database) -> None:

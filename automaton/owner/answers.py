@@ -34,6 +34,13 @@ class Verdict(StrEnum):
     NEEDS_MORE_INFO = "NEEDS_MORE_INFO"
 
 
+_OUTCOMES = {
+    Verdict.APPROVED: Status.APPROVED,
+    Verdict.DENIED: Status.DENIED,
+    Verdict.NEEDS_MORE_INFO: Status.PENDING,
+}
+
+
 @dataclass(frozen=True)
 class Answer:
     verdict: Verdict
@@ -51,18 +58,12 @@ def number_in(typed: str) -> int:
 async def give(tx: Transaction, number: int, answer: Answer) -> Decision:
     """Raise `NotAnswerable` before anything is changed, if the answer cannot apply."""
     decision = await _answerable(tx, number, answer)
-    topic, seconds = decision.question.topic, decision.question.grant_seconds
-    if answer.verdict is Verdict.APPROVED:
-        seconds = answer.seconds or seconds
-        await decisions.take_answer(tx, number, Status.APPROVED, answer.notes, seconds)
-        # A grant for a time starts when the action runs, so that a stopped agent wastes none of it.
-        if seconds == math.inf:
-            await grants.record(tx, topic, allowed=True, source=decision.id)
-    elif answer.verdict is Verdict.DENIED:
-        await decisions.take_answer(tx, number, Status.DENIED, answer.notes, seconds)
-        await grants.record(tx, topic, allowed=False, source=decision.id)
-    else:
-        await decisions.take_answer(tx, number, Status.PENDING, answer.notes, seconds)
+    status = _OUTCOMES[answer.verdict]
+    await decisions.take_answer(tx, number, status, answer.notes, answer.seconds)
+    # A grant for a time starts when the action runs, so that a stopped agent wastes none of it.
+    if status is Status.DENIED or answer.seconds == math.inf:
+        allowed = status is Status.APPROVED
+        await grants.record(tx, decision.question.topic, allowed=allowed, source=decision.id)
     said = words(decision, answer)
     await journal.append(tx, Heard(said))
     # An approval wakes the agent once its action has run. A bare no is not worth a model call.
@@ -71,6 +72,13 @@ async def give(tx: Transaction, number: int, answer: Answer) -> Decision:
     ):
         await wake_queue.put(tx, f"{decision.id}:{tx.now}", Origin.OWNER, said, _about(decision))
     return decision
+
+
+async def reopen(tx: Transaction, approved: Decision) -> None:
+    """Take back a yes whose action has not begun."""
+    await decisions.take_answer(tx, approved.number, Status.PENDING, "", None)
+    if approved.lasts == math.inf:
+        await grants.revoke(tx, approved.question.topic)
 
 
 def words(decision: Decision, answer: Answer) -> str:

@@ -70,6 +70,12 @@ class Decision:
     plea: Plea
     notes: str
     problem: str | None
+    chosen_seconds: float | None = None
+
+    @property
+    def lasts(self) -> float:
+        """For how long its yes goes on allowing the topic."""
+        return self.chosen_seconds or self.question.grant_seconds or 0
 
     @property
     def id(self) -> str:
@@ -88,11 +94,6 @@ def exactly(*parts: object) -> Topic:
 async def raise_(
     tx: Transaction, question: Question, tool: str, arguments: dict[str, Any], wake_id: int
 ) -> Decision:
-    """A repeat joins the open decision and never changes its call, which the owner has seen."""
-    if known := await open_on(tx, question.topic):
-        sql = "UPDATE decisions SET wakes = wakes + (wake_id != ?1), wake_id = ?1 WHERE id = ?2"
-        await tx.execute(sql, wake_id, known.number)
-        return known
     (row,) = await tx.rows(
         "INSERT INTO decisions (created, expires, type, kind, subject, summary, grant_seconds,"
         " tool, arguments, wake_id) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING *",
@@ -101,6 +102,16 @@ async def raise_(
         *(question.grant_seconds, tool, json.dumps(arguments), wake_id),
     )
     return _decision(row)
+
+
+async def ask_again(tx: Transaction, number: int, wake_id: int) -> None:
+    """A repeat never changes the call, which the owner may already have seen."""
+    await tx.execute(
+        "UPDATE decisions SET wakes = wakes + 1, asked_again_in = ?1"
+        " WHERE id = ?2 AND coalesce(asked_again_in, wake_id) != ?1",
+        wake_id,
+        number,
+    )
 
 
 async def plead(tx: Transaction, number: int, plea: Plea) -> None:
@@ -130,13 +141,13 @@ async def move(tx: Transaction, number: int, status: Status) -> None:
 
 
 async def take_answer(
-    tx: Transaction, number: int, status: Status, notes: str, grant_seconds: float | None
+    tx: Transaction, number: int, status: Status, notes: str, chosen_seconds: float | None
 ) -> None:
     """An owner who asks for more has not forgotten the decision, so its time starts again."""
     await tx.execute(
-        "UPDATE decisions SET status = ?, notes = ?, grant_seconds = ?, expires = ?,"
+        "UPDATE decisions SET status = ?, notes = ?, chosen_seconds = ?, expires = ?,"
         " problem = NULL WHERE id = ?",
-        *(status, notes, grant_seconds, tx.now + PATIENCE_DAYS * DAY, number),
+        *(status, notes, chosen_seconds, tx.now + PATIENCE_DAYS * DAY, number),
     )
 
 
@@ -204,4 +215,5 @@ def _decision(row: Row) -> Decision:
         plea=Plea(row["reasoning"], row["counterarguments"], row["confidence"]),
         notes=row["notes"],
         problem=row["problem"],
+        chosen_seconds=row["chosen_seconds"],
     )

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
+from itertools import dropwhile, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,22 +14,20 @@ if TYPE_CHECKING:
     from tree_sitter import Node, Parser
 
 SHELLS = frozenset({"sh", "bash", "dash", "zsh"})
-_WRAPPERS = frozenset(
-    {
-        "sudo",
-        "doas",
-        "env",
-        "nohup",
-        "nice",
-        "time",
-        "timeout",
-        "setsid",
-        "exec",
-        "xargs",
-        "busybox",
-    }
+_WRAPPERS = (
+    "sudo",
+    "env",
+    "nohup",
+    "nice",
+    "time",
+    "timeout",
+    "setsid",
+    "exec",
+    "xargs",
+    "command",
 )
-_WRAPPERS_OWN = re.compile(r"-.*|\w+=.*|[\d.]+[smhd]?", re.S)
+_WRAPPERS_OWN = re.compile(r"-[^vV].*|\w+=.*|[\d.]+[smhd]?|root", re.S)
+_HERE = re.compile(r"\$PWD\b|\$\{PWD\}|\$\(pwd\)")
 _SUBSHELLS = ("subshell", "command_substitution", "process_substitution", "pipeline")
 _UNKNOWN = "\0"
 """Stands for a word whose value is known only when the command runs."""
@@ -45,6 +44,10 @@ class Run:
     """The programs whose output it is given, through a pipe or as an argument."""
     inside: str = ""
     """The function whose body it is in."""
+    text: str = ""
+    """What it is given to read, by a here-document or through a pipe from `echo`."""
+    is_local: bool = False
+    """Whether it was named by a relative path, and so is not the system's program of that name."""
 
     @property
     def operands(self) -> list[str]:
@@ -54,6 +57,28 @@ class Run:
     def paths(self) -> list[Path]:
         """Every operand that could be a path, as one."""
         return list(filter(None, map(self.path, self.operands)))
+
+    @property
+    def script(self) -> str:
+        """The commands that it is given to run, if it is a shell."""
+        if self.program == "eval":
+            return " ".join(self.arguments)
+        if self.program not in SHELLS:
+            return ""
+        for option, value in pairwise(self.arguments):
+            if re.fullmatch(r"-[a-z]*c[a-z]*", option):
+                return value
+        return "" if self.operands else self.text
+
+    @property
+    def runs_its_input(self) -> bool:
+        """Whether it is an interpreter whose program is made by another command."""
+        if self.program == "eval" or _UNKNOWN in self.script[:1]:
+            return True
+        has_own = any(not word.startswith(_UNKNOWN) for word in self.operands[:1])
+        return self.program in (*SHELLS, "python", "python3") and (
+            "-s" in self.arguments or not has_own
+        )
 
     def path(self, word: str) -> Path | None:
         if not word or _UNKNOWN in word or (self.folder is None and word[0] not in "/~"):
@@ -77,42 +102,65 @@ class _Walk:
 
     def node(self, node: "Node") -> Iterator[Run]:
         if node.type == "command":
-            yield from self._command(node)
+            yield from self._command(node, node.children_by_field_name("redirect"))
+        elif node.type == "redirected_statement" and node.named_children[0].type == "command":
+            command, *redirections = node.named_children
+            yield from (run for one in redirections for run in replace(self).node(one))
+            yield from self._command(command, redirections)
         elif node.type == "pipeline":
-            upstream: frozenset[str] = frozenset()
-            for stage in node.named_children:
-                runs = list(replace(self).node(stage))
-                yield from (replace(run, fed_by=run.fed_by | upstream) for run in runs)
-                upstream |= {run.program for run in runs}
+            yield from self._pipeline(node)
         else:
             if node.type == "file_redirect":
-                yield Run("", _words(node.children_by_field_name("destination")), self.folder)
+                yield Run("", _words(node.children_by_field_name("destination"))[:1], self.folder)
             walk = replace(self) if node.type in _SUBSHELLS else self
             if node.type == "function_definition":
                 walk = _Walk(None, _words(node.children_by_field_name("name"))[0])
             for child in _in_order(node):
                 yield from walk.node(child)
 
-    def _command(self, node: "Node") -> Iterator[Run]:
+    def _pipeline(self, node: "Node") -> Iterator[Run]:
+        upstream: list[Run] = []
+        for stage in node.named_children:
+            feeders = {run.program for run in upstream}
+            echoed = " ".join(w for run in upstream if run.program == "echo" for w in run.operands)
+            runs = list(replace(self).node(stage))
+            yield from (replace(r, fed_by=r.fed_by | feeders, text=r.text or echoed) for r in runs)
+            upstream += runs
+
+    def _command(self, node: "Node", redirections: Sequence["Node"]) -> Iterator[Run]:
         nested = [run for child in node.named_children for run in self.node(child)]
         yield from nested
-        words = _words(
-            [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
-        )
-        while words and os.path.basename(words[0]) in _WRAPPERS:
-            words.pop(0)
-            while words and _WRAPPERS_OWN.fullmatch(words[0]):
-                words.pop(0)
-        if not words:
+        # The grammar gives a redirection every word after it, though only the first is its file.
+        after = [n for one in redirections for n in one.children_by_field_name("destination")[1:]]
+        own = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
+        if not (words := _unwrapped(_words([*own, *after]))):
             return
-        feeders = frozenset(run.program for run in nested)
-        run = Run(os.path.basename(words[0]), words[1:], self.folder, feeders, self.inside)
+        run = Run(
+            os.path.basename(words[0]),
+            words[1:],
+            self.folder,
+            frozenset(run.program for run in nested),
+            self.inside,
+            _here_text(redirections),
+            is_local="/" in words[0] and not words[0].startswith("/"),
+        )
         yield run
-        if run.program in ("cd", "pushd"):
-            self.folder = next(iter(run.paths), None) if "-" not in run.arguments else None
-        elif run.program == "eval" or (run.program in SHELLS and _has_script(run.arguments)):
-            for script in run.operands[:1]:
-                yield from replace(self).script(script.replace(_UNKNOWN, "$_"))
+        if run.program in ("cd", "pushd", "popd"):
+            self.folder = next(iter(run.paths), None)
+        elif script := run.script:
+            yield from replace(self).script(script.replace(_UNKNOWN, "$_"))
+
+
+def _unwrapped(words: list[str]) -> list[str]:
+    while words and os.path.basename(words[0]) in _WRAPPERS:
+        words = list(dropwhile(_WRAPPERS_OWN.fullmatch, words[1:]))
+    return words
+
+
+def _here_text(redirections: Sequence["Node"]) -> str:
+    parts = [part for one in redirections if one.type != "file_redirect" for part in one.children]
+    bodies = [_source(part) for part in parts if part.type == "heredoc_body"]
+    return "".join(bodies or _words([part for part in parts if part.type.endswith("string")]))
 
 
 def _in_order(node: "Node") -> list["Node"]:
@@ -124,18 +172,20 @@ def _in_order(node: "Node") -> list["Node"]:
     return [*node.named_children, *reversed(later)]
 
 
-def _has_script(arguments: Sequence[str]) -> bool:
-    return any(re.fullmatch(r"-[a-z]*c[a-z]*", word) for word in arguments)
-
-
 def _words(nodes: Sequence["Node"]) -> list[str]:
-    return [_word(node.type, (node.text or b"").decode(errors="replace")) for node in nodes]
+    return [_word(node.type, _source(node)) for node in nodes]
+
+
+def _source(node: "Node") -> str:
+    return (node.text or b"").decode(errors="replace")
 
 
 def _word(kind: str, text: str) -> str:
+    if kind == "process_substitution":
+        return _UNKNOWN
     if kind == "raw_string":
         return text[1:-1]
-    text = re.sub(r"\$HOME\b|\$\{HOME\}", "~", text)
+    text = re.sub(r"\$HOME\b|\$\{HOME\}", "~", _HERE.sub(".", text))
     try:
         (word,) = shlex.split(text)
     except ValueError:

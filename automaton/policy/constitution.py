@@ -11,8 +11,6 @@ from automaton.store import journal
 from automaton.store.database import Database, Reader, Transaction
 from automaton.store.events import Noted
 
-_READ_ONLY = 0o400
-
 
 async def install(db: Database, home: Home) -> None:
     """Write the file if it is missing. One that is there is never taken as accepted."""
@@ -56,7 +54,7 @@ def on_disk(home: Home) -> str:
 
 
 def write(home: Home, text: str) -> None:
-    disk.save(home.constitution, text, _READ_ONLY)
+    disk.save(home.constitution, text, disk.READ_ONLY)
 
 
 def difference(old: str, new: str) -> list[str]:

@@ -65,12 +65,7 @@ async def _ask_for_goal(home: Home, /, new_prompt: str) -> Question:
     return Question(Type.GOAL_CHANGE, decisions.exactly(summary), summary)
 
 
-@tool(
-    effect=Effect.ONE_WAY,
-    risk=Risk.DANGEROUS,
-    door=_ask_for_goal,
-    rate=Rate(1, DAY),
-)
+@tool(effect=Effect.ONE_WAY, risk=Risk.DANGEROUS, door=_ask_for_goal, rate=Rate(3, DAY))
 async def update_genesis_prompt(home: Home, /, new_prompt: Goal) -> str:
     """Propose a new root goal, or purpose, to your owner."""
     before = settings_file.load(home)

@@ -11,7 +11,7 @@ from automaton.sandbox.workspace import PathRefused
 _SENSITIVE = re.compile(
     r"/\.(ssh|gnupg|aws|azure|gcloud|kube)/"
     r"|/(\.env(?!.*(example|sample|template|dist))(\.[\w.-]+)?|\.netrc|\.pypirc|\.git-credentials"
-    r"|wallet\.json|id_(rsa|ecdsa|ed25519)|[^/]*\.key|[^/]*(key|private)[^/]*\.pem)$"
+    r"|wallet\.json|id_(rsa|ecdsa|ed25519)|[^/]*\.key|(?![^/]*pub)[^/]*(key|private)[^/]*\.pem)$"
 )
 
 

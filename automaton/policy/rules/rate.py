@@ -1,4 +1,7 @@
-"""How often something may be done. Windows roll, and outlast restarts."""
+"""How often something may be done. Windows roll, and outlast restarts.
+
+A call that waits for the owner counts when it is raised, so that no rate can undo their yes.
+"""
 
 from automaton.clock import DAY, HOUR, readable, span
 from automaton.effects import Effect, Rate
@@ -15,12 +18,12 @@ _SELF = "self-modification"
 
 async def tool(action: Action, facts: Facts) -> Opinion:
     """Some tools have a rate of their own."""
-    return await _over(facts, action.tool, action.rate) if action.rate else None
+    return await _over(facts, action.tool, _rates(action))
 
 
 async def self_modification(action: Action, facts: Facts) -> Opinion:
     """The agent changes itself at most 10 times an hour."""
-    return await _over(facts, _SELF, SELF_CHANGES) if action.effect is Effect.CHANGE_SELF else None
+    return await _over(facts, _SELF, _rates(action))
 
 
 async def decisions(action: Action, facts: Facts) -> Opinion:
@@ -40,15 +43,21 @@ async def decisions(action: Action, facts: Facts) -> Opinion:
 
 
 async def count(tx: Transaction, action: Action) -> None:
-    """Call this as an allowed action begins."""
+    """Call this as an action begins, or raises a decision."""
+    for name, rate in _rates(action).items():
+        await tx.execute("DELETE FROM rate_uses WHERE name = ? AND expires <= ?", name, tx.now)
+        await tx.execute("INSERT INTO rate_uses VALUES (?, ?)", name, tx.now + rate.seconds)
+
+
+def _rates(action: Action) -> dict[str, Rate]:
     shared = SELF_CHANGES if action.effect is Effect.CHANGE_SELF else None
-    for name, rate in ((action.tool, action.rate), (_SELF, shared)):
-        if rate:
-            await tx.execute("DELETE FROM rate_uses WHERE name = ? AND expires <= ?", name, tx.now)
-            await tx.execute("INSERT INTO rate_uses VALUES (?, ?)", name, tx.now + rate.seconds)
+    rates = {action.tool: action.rate, _SELF: shared}
+    return {name: rate for name, rate in rates.items() if rate and not action.caller.is_approved}
 
 
-async def _over(facts: Facts, name: str, rate: Rate) -> Opinion:
+async def _over(facts: Facts, name: str, rates: dict[str, Rate]) -> Opinion:
+    if (rate := rates.get(name)) is None:
+        return None
     sql = "SELECT count(*), min(expires) FROM rate_uses WHERE name = ? AND expires > ?"
     ((used, frees_at),) = await facts.db.rows(sql, name, facts.db.now)
     if used < rate.calls:
