@@ -20,6 +20,7 @@ from automaton.tools.toolbox import Toolbox
 from automaton.web.browser import Browser
 from automaton.web.client import Client
 from automaton.web.reach import Reach
+from automaton.web.worker import Worker
 
 
 @dataclass
@@ -29,6 +30,7 @@ class Equipment:
     settings: LiveSettings
     tools: Sequence[Tool]
     client: Client
+    worker: Worker = field(default_factory=Worker)
     _probed: tuple[Snapshot, Shell | NoSandbox] | None = field(default=None, init=False)
 
     async def surroundings(self) -> Surroundings:
@@ -49,7 +51,7 @@ class Equipment:
             Workspace: workspace,
             Shell: surroundings.shell,
             Mailbox: Mailbox(db, wake_id, origin),
-            Browser: Browser(db, Reach(db, home, self.settings), self.client),
+            Browser: Browser(db, Reach(db, home, self.settings), self.client, self.worker),
         }
         gate = Gate(Facts(db, home, self.settings, workspace))
         return Dispatcher(db, Toolbox(self.tools, services, origin), gate)

@@ -73,11 +73,12 @@ class Runtime:
         """Do everything that can be done now."""
         while await self.step(background=True):
             pass
+        await self._sync_files()
 
     async def step(self, *, background: bool) -> bool:
         """Run one approved action, or else one wake. Return whether anything could run."""
         await self._notice_settings()
-        await self._sync_files()
+        await files.sync(self._db, self._home, write=False)
         if await self._is_paused():
             return False
         if await approvals.due(self._db):
@@ -184,11 +185,11 @@ async def take_charge(
             return
         await _recover(home, db)
         router = Router(db, settings)
+        equipment = Equipment(home, db, settings, tools, Client(resolver or Resolver()))
         try:
-            yield Runtime(
-                Equipment(home, db, settings, tools, Client(resolver or Resolver())), router
-            )
+            yield Runtime(equipment, router)
         finally:
+            await equipment.worker.close()
             await router.close()
     db.doorbell.ring()
 

@@ -1,9 +1,11 @@
 """What the model is shown of each kind of response."""
 
+import psutil
 import pytest
 
 from automaton.errors import AutomatonError
 from automaton.web.reading import work
+from tests.support.model import calls
 
 URL = "https://port.example/news/today"
 ARTICLE = """<!doctype html><title>Tides &amp; times</title>
@@ -150,9 +152,15 @@ async def test_a_pdf_is_read_in_the_worker_and_its_links_are_remembered(rig, sit
     assert "The data." in await rig.attempt("web_fetch", url=link)
 
 
-async def test_a_page_that_takes_too_long_to_parse_is_given_up(rig, site):
-    rig.set(web={"allowedHosts": ["127.0.0.1"], "maxSeconds": 1})
+async def test_a_page_that_takes_too_long_to_parse_is_given_up(rig, site, model):
+    rig.set(web={"allowedHosts": ["127.0.0.1"], "maxSeconds": 2})
     url = site.serve(
         "/", "<rss><channel>" + "<item><title>&amp;x</title></item>" * 500_000, "text/xml"
     )
-    assert "could not be made readable within 1 second" in await rig.attempt("web_fetch", url=url)
+    model.will(calls("web_fetch", url=url), calls("web_fetch", url=site.serve("/next", "Next.")))
+    await rig.ask()
+    assert "could not be made readable within 2 seconds" in model.results()[0]
+    assert "Next." in model.results()[1]
+    assert [
+        child for child in psutil.Process().children() if "automaton.web.job" in child.cmdline()
+    ] == []

@@ -185,7 +185,8 @@ async def test_a_broken_folder_is_reported_and_stops_nothing(rig, asked):
     await rig.live(8 * DAY)
     assert (await decisions.get(rig.db, 1)).status is Status.EXPIRED
     assert "automaton approve" in (await rig.letters("alert"))[0]
-    assert await rig.attempt("exec", command="echo alive") == "alive"
+    await rig.ask()
+    assert "Done." in await rig.letters("answer")
 
 
 def test_the_file_may_be_a_link_into_a_synced_folder(owner, model, tmp_path):

@@ -20,7 +20,7 @@ def install(home: Home) -> None:
         disk.save(home.pending_decisions, markdown.pending([]), disk.READ_ONLY)
 
 
-async def sync(db: Database, home: Home) -> str | None:
+async def sync(db: Database, home: Home, *, write: bool = True) -> str | None:
     """Return what is wrong with the files, if anything. That stops nothing else.
 
     It commits only when there is something new, because a commit rings and brings it back.
@@ -29,9 +29,10 @@ async def sync(db: Database, home: Home) -> str | None:
     try:
         home.interaction.mkdir(mode=0o700, exist_ok=True)
         await answer_file.take_answers(db, home)
-        await _show_pending(db, home)
-        while await journal.dialogue_after(db, await _written_up_to(db), 1):
-            await _extend_log(db, home)
+        if write:
+            await _show_pending(db, home)
+            while await journal.dialogue_after(db, await _written_up_to(db), 1):
+                await _extend_log(db, home)
     except OSError as error:
         return (
             f"Cannot use {error.filename or home.interaction}: {error.strerror}. "

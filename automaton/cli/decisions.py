@@ -120,7 +120,7 @@ def revoke(
 
 async def _answer(typed: str, answer: Answer, home: Home, db: Database) -> None:
     # Whatever is already in the file was said first.
-    await files.sync(db, home)
+    await files.sync(db, home, write=False)
     async with db.transaction() as tx:
         decision = await answers.give(tx, answers.number_in(typed), answer)
     say(f"{answer.verdict.capitalize()} {decision.id}: {decision.question.summary}")

@@ -8,11 +8,12 @@ from dataclasses import dataclass, replace
 from automaton import hosts, vault
 from automaton.hosts import Address
 from automaton.store.database import Database
-from automaton.web import links, worker
+from automaton.web import links
 from automaton.web.client import Client, Response, WebError
 from automaton.web.echo import Echo
 from automaton.web.reach import Reach, Standing, private_refusal
 from automaton.web.reading import Reading
+from automaton.web.worker import Worker
 
 MAX_REDIRECTS = 8
 _READABLE = "text/html, application/json;q=0.9, */*;q=0.8"
@@ -31,6 +32,7 @@ class Browser:
     db: Database
     reach: Reach
     client: Client
+    worker: Worker
 
     async def fetch(
         self, first: Address, *, is_configured: bool = False, accept: str = _READABLE
@@ -66,7 +68,7 @@ class Browser:
         response = fetched.response
         request = [str(response.address), response.content_type, fetched.said]
         async with self.in_time("The response could not be made readable"):
-            text, margins, found = await worker.call("reading", request, response.body)
+            text, margins, found = await self.worker.call("reading", request, response.body)
         if response.ok:
             await links.remember(self.db, found)
         # Again, since markup or an encoding may have hidden a secret in the bytes.

@@ -1,4 +1,4 @@
-"""The other end of `worker.call`: a line of JSON and some bytes in, and JSON out."""
+"""The worker's own end: for each line of JSON and the bytes after it, one line of JSON."""
 
 import json
 import resource
@@ -13,19 +13,20 @@ _MEMORY = 2 << 30
 _ORPHANED_SECONDS = 600
 
 
-def main(module: str) -> None:
-    signal.alarm(_ORPHANED_SECONDS)
+def main() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(ValueError):
         resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY, _MEMORY))
-    work = import_module(f"automaton.web.{module}").work
-    arguments, data = json.loads(sys.stdin.buffer.readline()), sys.stdin.buffer.read()
-    try:
-        outcome = {"value": work(data, *arguments)}
-    except AutomatonError as error:
-        outcome = {"error": str(error)}
-    sys.stdout.write(json.dumps(outcome))
+    while line := sys.stdin.buffer.readline():
+        signal.alarm(_ORPHANED_SECONDS)
+        module, arguments, size = json.loads(line)
+        work = import_module(f"automaton.web.{module}").work
+        try:
+            outcome = {"value": work(sys.stdin.buffer.read(size), *arguments)}
+        except AutomatonError as error:
+            outcome = {"error": str(error)}
+        print(json.dumps(outcome), flush=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main()

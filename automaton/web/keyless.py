@@ -1,15 +1,15 @@
 """Searching without a key, through whichever public engines answer. This runs in the worker."""
 
-import os
-
 from ddgs import DDGS
 from ddgs.exceptions import DDGSException
 
 from automaton.errors import AutomatonError
 
 
-def work(_: bytes, query: str, count: int) -> list[tuple[str, str, str]]:
-    engines = DDGS(verify=os.environ.get("SSL_CERT_FILE") or True)
+def work(
+    _: bytes, query: str, count: int, proxy: str | None, authorities: str | None
+) -> list[tuple[str, str, str]]:
+    engines = DDGS(proxy, verify=authorities or True)
     try:
         found = engines.text(query, max_results=count)
     except DDGSException:

@@ -11,14 +11,13 @@ from urllib.parse import urlencode
 
 from automaton.hosts import Address
 from automaton.text import one_line
-from automaton.web import links, worker
+from automaton.web import links
 from automaton.web.browser import Browser
 from automaton.web.client import WebError
 from automaton.web.echo import Echo
 
 BRAVE = "https://api.search.brave.com/res/v1/web/search"
 RESULTS = 8
-_PASSED_ON = ("DDGS_PROXY", "SSL_CERT_FILE")
 
 Found = Iterable[tuple[Any, Any, Any]]
 
@@ -46,9 +45,9 @@ async def search(browser: Browser, query: str) -> list[Hit]:
 
 async def _keyless(browser: Browser, query: str) -> Found:
     given = browser.reach.settings.snapshot.variables
-    variables = {name: given[name] for name in _PASSED_ON if name in given}
+    request = [query, RESULTS, given.get("DDGS_PROXY"), given.get("SSL_CERT_FILE")]
     async with browser.in_time("No search engine answered"):
-        found: Found = await worker.call("keyless", [query, RESULTS], variables=variables)
+        found: Found = await browser.worker.call("keyless", request)
     return found
 
 
