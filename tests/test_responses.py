@@ -115,6 +115,10 @@ def test_a_yes_that_is_not_for_this_decision_does_not_approve_it(text):
         ("APPROVED\n**For**: 1h30m", Answer(Verdict.APPROVED, "", 1.5 * HOUR)),
         ("yes\nNotes: Only ten minutes.", Answer(Verdict.APPROVED, "Only ten minutes.", 600)),
         ("yes\nNotes: an hour is plenty", Answer(Verdict.APPROVED, "an hour is plenty")),
+        (
+            "yes\n- **Notes:** 11 ㎡, x² 👨\u200d💻",
+            Answer(Verdict.APPROVED, "11 ㎡, x² 👨\u200d💻"),
+        ),
         ("Denied - use a.example/x", Answer(Verdict.DENIED, "use a.example/x")),
         ("NEEDS_MORE_INFO: if I approve?", Answer(Verdict.NEEDS_MORE_INFO, "if I approve?")),
         (

@@ -22,6 +22,7 @@ _HEADING = re.compile(
 )
 _LABEL = re.compile(r"([a-z]+(?: [a-z]+)?) ?(?:[:=]| - ) ?(.*)", re.I)
 _BOLD_LABEL = re.compile(r"^(\*\*[A-Za-z ]+\*\*) (?![:=-])")
+_BEFORE_NOTES = re.compile(r"^[\W_\d]*[A-Za-z]+[\s*_]*[:=\uff1a-]?[*_]*\s*")
 _VERDICT_LABELS = ("decision", "answer", "response", "verdict", "status")
 _NOTES_LABELS = ("notes", "note", "comment", "comments", "feedback", "reason")
 _LENGTH_LABELS = ("for", "duration")
@@ -67,8 +68,9 @@ class _Reader:
         """Whether the lines have turned to some other matter, with no proper heading."""
         self._may_answer_in_a_line = True
 
-    def read(self, raw: str) -> None:
-        if not raw.strip(string.punctuation + " "):
+    def read(self, typed: str) -> None:
+        raw = _BOLD_LABEL.sub(r"\1: ", " ".join(_plain(typed).split()))
+        if not raw.strip(string.punctuation + " ") or re.fullmatch(r"(```|~~~)\w*", raw):
             self._next = self._next if self._next is _Next.VERDICT else _Next.NOTHING
             self._may_answer_in_a_line = True
             return
@@ -84,32 +86,32 @@ class _Reader:
         elif not self.found.blocks:
             self.preamble += [] if raw.startswith(">") else [line]
         else:
-            self._file(raw, line)
+            self._file(typed.strip(), line)
 
     def _open(self, number: int, said: str) -> None:
         self._number, self._block = number, Block([said] if said else [])
         self.found.blocks.setdefault(number, []).append(self._block)
         self._next, self._is_astray, self._may_answer_in_a_line = _Next.NOTHING, False, bool(said)
 
-    def _file(self, raw: str, line: str) -> None:
+    def _file(self, typed: str, line: str) -> None:
         label, value = _labelled(line)
         others = {int(number) for number in re.findall(_ID, line, re.I)} - {self._number}
         if others and label not in (*_NOTES_LABELS, *_OTHER_LABELS):
             self._is_astray = True
             self.found.strays.append(line)
-        if raw.startswith(">") or _COURTESY.fullmatch(line):
+        if typed.startswith(">") or _COURTESY.fullmatch(line):
             return
         if self._is_astray:
             self._block.loose.append(line)
         elif label:
-            self._file_field(label, value, raw)
+            self._file_field(label, value, typed)
         else:
-            self._file_prose(line, raw)
+            self._file_prose(line, typed)
 
-    def _file_field(self, label: str, value: str, raw: str) -> None:
+    def _file_field(self, label: str, value: str, typed: str) -> None:
         block, self._next = self._block, _Next.NOTHING
         if label in _OTHER_LABELS or (label, value.lower()) == ("status", "pending"):
-            self._next = _Next.PASTED if raw.startswith("**") else _Next.NOTHING
+            self._next = _Next.PASTED if "**" in typed else _Next.NOTHING
         elif label in _VERDICT_LABELS:
             block.verdicts.append(value)
             self._next = _Next.NOTHING if value else _Next.VERDICT
@@ -117,10 +119,10 @@ class _Reader:
             block.lengths.append(value)
         else:
             if value.lower() not in ("", "optional", "optional feedback"):
-                block.notes.append(re.split(r"[:=]| - ", raw, maxsplit=1)[-1].lstrip("*_ "))
+                block.notes.append(_BEFORE_NOTES.sub("", typed))
             self._next = _Next.NOTES
 
-    def _file_prose(self, line: str, raw: str) -> None:
+    def _file_prose(self, line: str, typed: str) -> None:
         block = self._block
         if self._next is _Next.VERDICT:
             block.verdicts[-1], self._next = line, _Next.NOTHING
@@ -128,18 +130,20 @@ class _Reader:
             # After other words, a lone yes may be only the end of their sentence.
             (block.loose if block.notes and not block.verdicts else block.verdicts).append(line)
         elif self._next is _Next.NOTES or not block.verdicts:
-            block.notes.append(raw)
+            block.notes.append(typed)
         else:
             block.loose.append(line)
 
 
 def _lines(text: str) -> list[str]:
-    text = INVISIBLE.sub("", unicodedata.normalize("NFKC", text))
     text = re.sub(r"<!--(?:(?!<!--).)*?-->", "", text, flags=re.S)
     if "<!--" in text:
         raise NotAnswerable("A comment that starts with <!-- is never closed with -->.")
-    lines = (_BOLD_LABEL.sub(r"\1: ", " ".join(line.split())) for line in text.splitlines())
-    return ["" if re.fullmatch(r"(```|~~~)\w*", line) else line for line in lines]
+    return text.splitlines()
+
+
+def _plain(typed: str) -> str:
+    return INVISIBLE.sub("", unicodedata.normalize("NFKC", typed))
 
 
 def _bare(raw: str) -> str:
