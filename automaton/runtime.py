@@ -4,7 +4,7 @@ import asyncio
 import logging
 import math
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from automaton import disk
 from automaton.agent import approvals
@@ -201,6 +201,8 @@ async def _recover(home: Home, db: Database) -> None:
         await ledger.doubt_abandoned(tx)
     home.make()
     clear_scratch(home)
+    with suppress(OSError):  # The next sync reports it.
+        files.install(home)
     ballast.take_on(home)
     disarmed = await asyncio.to_thread(vigil.end_abandoned, home)
     await key.ensure(db, home)
