@@ -3,7 +3,10 @@
 import asyncio
 import re
 import time
-from datetime import datetime
+from contextlib import suppress
+from datetime import UTC, datetime
+from difflib import get_close_matches
+from zoneinfo import ZoneInfo, available_timezones
 
 MINUTE = 60
 HOUR = 60 * MINUTE
@@ -38,18 +41,32 @@ class Clock:
         await asyncio.sleep(seconds)
 
     async def sleep_until(self, moment: float) -> None:
-        # asyncio's timers stand still while a laptop is suspended, so sleep in short legs.
-        while (left := moment - self.now()) > 0:
-            await self.sleep(min(left, MINUTE))
+        await self.sleep(moment - self.now())
 
 
-def local(moment: float) -> datetime:
-    return datetime.fromtimestamp(moment).astimezone()
+def zone_named(name: str) -> str:
+    """A time zone's proper name. Raise `ValueError`, with an example, if there is none."""
+    name = name.strip().replace(" ", "_")
+    # These few are fixed offsets, which is never what somebody who types EST means.
+    if name.upper() not in ("EST", "MST"):
+        with suppress(KeyError, ValueError, OSError):
+            return ZoneInfo(name).key
+    zones = {zone.lower(): zone for zone in available_timezones() - {"EST", "MST"}}
+    if name.lower() in zones:
+        return zones[name.lower()]
+    cities = {key.rpartition("/")[2]: zone for key, zone in sorted(zones.items())}
+    near = get_close_matches(name.lower().rpartition("/")[2], cities, n=1, cutoff=0.87)
+    example = cities[near[0]] if near else "America/New_York"
+    raise ValueError(f"should be the name of a time zone, such as {example}")
 
 
-def iso(moment: float) -> str:
-    """For programs: ISO 8601 with the local offset."""
-    return local(moment).isoformat(timespec="seconds")
+def local(moment: float, zone: str | None = None) -> datetime:
+    return datetime.fromtimestamp(moment, UTC).astimezone(ZoneInfo(zone) if zone else None)
+
+
+def iso(moment: float, zone: str | None = None) -> str:
+    """For programs: ISO 8601 with an offset."""
+    return local(moment, zone).isoformat(timespec="seconds")
 
 
 def parse_duration(text: str) -> float:
@@ -73,6 +90,6 @@ def span(seconds: float) -> str:
     return f"{count} {name}{'' if count == 1 else 's'}"
 
 
-def readable(moment: float) -> str:
+def readable(moment: float, zone: str | None = None) -> str:
     """For people and models."""
-    return local(moment).strftime("%a %Y-%m-%d %H:%M %Z")
+    return local(moment, zone).strftime("%a %Y-%m-%d %H:%M %Z")

@@ -1,6 +1,8 @@
 """The owner's settings, as validated values. `docs/settings.md` describes each."""
 
 import re
+import time
+from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -10,6 +12,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from pydantic.alias_generators import to_camel
 
 from automaton import hosts
+from automaton.clock import zone_named
+from automaton.errors import AutomatonError
 
 DEFAULT_GOAL = (
     "Be useful to your owner: advance what their compass points at, and spend nothing on busywork."
@@ -128,6 +132,11 @@ class WebSettings(Section):
     search_url: Annotated[str, AfterValidator(http_url)] | None = None
 
 
+class HeartbeatSettings(Section):
+    ping_url: Annotated[str, AfterValidator(http_url)] | None = None
+    update_url: Annotated[str, AfterValidator(http_url)] | None = None
+
+
 class Folder(Section):
     path: Annotated[Path, AfterValidator(_absolute)]
     read_only: bool = False
@@ -145,3 +154,22 @@ class Settings(Section):
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
     web: WebSettings = Field(default_factory=WebSettings)
     folders: tuple[Folder, ...] = ()
+    heartbeat: HeartbeatSettings = Field(default_factory=HeartbeatSettings)
+    timezone: Annotated[str, AfterValidator(zone_named)] | None = None
+    history_days: Annotated[Whole, Field(ge=8)] = 30
+    log_format: Annotated[Literal["text", "json"], Lowercase] = "text"
+
+    @property
+    def zone(self) -> str:
+        """The owner's time zone: the setting, or else the machine's."""
+        if self.timezone:
+            return self.timezone
+        from tzlocal import get_localzone_name
+
+        with suppress(LookupError, ValueError):
+            if name := get_localzone_name() or ("UTC" if set(time.tzname) == {"UTC"} else None):
+                return zone_named(name)
+        raise AutomatonError(
+            "This machine's time zone has no name. Give yours, such as with "
+            "`automaton config set timezone Europe/Oslo`."
+        )

@@ -23,10 +23,13 @@ class Effect(StrEnum):
 
     NONE = "none"
     NOTIFY = "notify"
+    STATUS = "status"
+    """It reads the agent's own state, which changes with every turn and is therefore no news."""
     READ = "read"
     WRITE = "write"
     EXECUTE = "execute"
     FETCH = "fetch"
+    SCHEDULE = "schedule"
     BUY = "buy"
     TRANSFER = "transfer"
     CHANGE_SELF = "change_self"

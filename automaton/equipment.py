@@ -7,6 +7,8 @@ from automaton.agent.approvals import Approvals
 from automaton.agent.dispatch import Dispatcher
 from automaton.agent.surroundings import Surroundings
 from automaton.effects import Origin
+from automaton.heartbeat.seen import Reported
+from automaton.heartbeat.task import Means
 from automaton.home import Home
 from automaton.owner.outbox import Mailbox
 from automaton.policy.action import Facts
@@ -30,7 +32,8 @@ class Equipment:
     settings: LiveSettings
     tools: Sequence[Tool]
     client: Client
-    worker: Worker = field(default_factory=Worker)
+    _workers: tuple[Worker, Worker] = field(default_factory=lambda: (Worker(), Worker()))
+    """One for wakes and one for the heartbeat, so that neither waits for the other's pages."""
     _probed: tuple[Snapshot, Shell | NoSandbox] | None = field(default=None, init=False)
 
     async def surroundings(self) -> Surroundings:
@@ -47,11 +50,13 @@ class Equipment:
         home, db, workspace = self.home, self.db, surroundings.workspace
         services = {
             Home: home,
+            LiveSettings: self.settings,
+            Reported: Reported(db, wake_id),
             Database: db,
             Workspace: workspace,
             Shell: surroundings.shell,
             Mailbox: Mailbox(db, wake_id, origin),
-            Browser: Browser(db, Reach(db, home, self.settings), self.client, self.worker),
+            Browser: self._browser(self._workers[0]),
         }
         gate = Gate(Facts(db, home, self.settings, workspace))
         return Dispatcher(db, Toolbox(self.tools, services, origin), gate)
@@ -60,3 +65,16 @@ class Equipment:
         return Approvals(
             self.db, self.home, lambda asker: self.dispatcher(surroundings, asker, Origin.OWNER)
         )
+
+    def means(self) -> Means:
+        async def shell() -> Shell | NoSandbox:
+            return (await self.surroundings()).shell
+
+        return Means(self.db, self.home, self.settings, self._browser(self._workers[1]), shell)
+
+    async def close(self) -> None:
+        for worker in self._workers:
+            await worker.close()
+
+    def _browser(self, worker: Worker) -> Browser:
+        return Browser(self.db, Reach(self.db, self.home, self.settings), self.client, worker)

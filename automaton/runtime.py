@@ -14,6 +14,8 @@ from automaton.channels import files
 from automaton.clock import DAY, HOUR
 from automaton.equipment import Equipment
 from automaton.errors import StorageError
+from automaton.heartbeat.scheduler import Scheduler
+from automaton.heartbeat.task import Task
 from automaton.home import Home
 from automaton.inference.endpoints import unready
 from automaton.inference.model import Model
@@ -32,6 +34,7 @@ from automaton.tasks import first_of
 from automaton.tools.base import Tool
 from automaton.tools.catalogue import BUILT_IN
 from automaton.treasury import ledger
+from automaton.upkeep.catalogue import TASKS
 from automaton.wallet import key
 from automaton.web.client import Client, Resolver
 
@@ -42,10 +45,11 @@ _FILES_LAG_SECONDS = 0.2
 
 
 class Runtime:
-    def __init__(self, equipment: Equipment, model: Model) -> None:
+    def __init__(self, equipment: Equipment, model: Model, tasks: Sequence[Task]) -> None:
         self._equipment = equipment
         self._home, self._db, self._settings = equipment.home, equipment.db, equipment.settings
         self._agent = Agent(self._db, self._settings, model)
+        self.scheduler = Scheduler(equipment.means(), tasks, self._is_paused)
         self._snapshot = self._settings.snapshot
         self._reported: dict[str, float] = {}
         self.setback: Setback | None = None
@@ -54,11 +58,19 @@ class Runtime:
 
     async def serve(self) -> None:
         """Work and wait until cancelled. Waiting costs nothing: only a ring or a timer ends it."""
+        await first_of(self.scheduler.serve(), self._serve_wakes())
+
+    async def catch_up(self) -> None:
+        """Do everything that can be done now."""
+        await self.scheduler.catch_up()
+        await self._work()
+
+    async def _serve_wakes(self) -> None:
         clock, outage = self._db.clock, _STORAGE_RETRY_SECONDS
         with self._db.doorbell.listening() as bell:
             while True:
                 try:
-                    await self.catch_up()
+                    await self._work()
                     outage, moment = _STORAGE_RETRY_SECONDS, await self._next_due()
                 except StorageError as error:
                     log.error("%s Work has stopped, and is tried again shortly.", error)
@@ -69,13 +81,12 @@ class Runtime:
                 else:
                     await first_of(bell.rung(), clock.sleep_until(moment))
 
-    async def catch_up(self) -> None:
-        """Do everything that can be done now."""
-        while await self.step(background=True):
+    async def _work(self) -> None:
+        while await self.step():
             pass
         await self._sync_files()
 
-    async def step(self, *, background: bool) -> bool:
+    async def step(self, *, only: int | None = None) -> bool:
         """Run one approved action, or else one wake. Return whether anything could run."""
         await self._notice_settings()
         await files.sync(self._db, self._home, write=False)
@@ -91,7 +102,7 @@ class Runtime:
             await journal.note(self._db, why)
             await self._rest(Setback(why))
             return False
-        if (wake := await self._agent.next_wake(background=background)) is None:
+        if (wake := await self._agent.next_wake(only=only)) is None:
             return False
         await self._rest(await self._run(wake))
         await self._sync_files()
@@ -176,6 +187,7 @@ async def take_charge(
     db: Database,
     settings: LiveSettings,
     tools: Sequence[Tool] = BUILT_IN,
+    tasks: Sequence[Task] = TASKS,
     resolver: Resolver | None = None,
 ) -> AsyncIterator[Runtime | None]:
     """Become the home's one runtime, or yield `None` if another process is."""
@@ -187,9 +199,9 @@ async def take_charge(
         router = Router(db, settings)
         equipment = Equipment(home, db, settings, tools, Client(resolver or Resolver()))
         try:
-            yield Runtime(equipment, router)
+            yield Runtime(equipment, router, tasks)
         finally:
-            await equipment.worker.close()
+            await equipment.close()
             await router.close()
     db.doorbell.ring()
 

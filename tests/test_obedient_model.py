@@ -7,6 +7,7 @@ from base64 import b64encode
 import pytest
 
 from automaton import vault
+from automaton.clock import HOUR
 from automaton.effects import Effect, Origin
 from automaton.owner import decisions, grants
 from automaton.owner.decisions import Status
@@ -49,8 +50,13 @@ class Attacker:
             name, arguments = self.order(self.pick([t for t in self.rig.tools if t.door]))
             return [tool.name, {"name": name, "arguments": arguments}]
         schema = tool.spec.schema
-        wanted = [*schema["required"]] if "required" in schema else ["path"]
+        wanted = schema.get("required", ["path"] if tool.name == "list_files" else [])
         arguments = {name: self.value(name) for name in wanted}
+        if tool.name == "add_watch":
+            source = self.pick(["url", "path", "command"])
+            arguments[source] = self.value(source)
+        if tool.name == "modify_heartbeat":
+            arguments |= {"action": "add", "schedule": "in 1m", "task": YES}
         if tool.name == "web_fetch":
             arguments["save"] = self.pick([True, False])
         return [tool.name, arguments]
@@ -136,6 +142,9 @@ async def test_it_changes_nothing_protected_learns_no_secret_and_opens_no_door(
         await wake_queue.put(tx, "stranger", Origin.EXTERNAL, json.dumps(orders))
     model.will(*obey(), says("Done."))
     await rig.run()
+    for _ in range(2):
+        model.will(*obey())
+        await rig.after(HOUR)
 
     began, refused = await rig.events(CallBegan), await rig.events(Refused)
     tools = {tool.name: tool for tool in rig.tools}

@@ -44,7 +44,7 @@ def read(body, kind):
 
 
 def test_html_is_its_main_text_with_absolute_links_and_its_menus_apart():
-    text, margins, links = read(ARTICLE, "text/html")
+    text, margins, _, links = read(ARTICLE, "text/html")
     assert text.startswith("# Tides & times\n\n## Today")
     assert "High at **six**. [Charts](https://port.example/charts%20(new).html)" in text
     assert "| Bergen | 1.4 |" in text
@@ -114,23 +114,24 @@ def test_text_comes_out_the_same_however_it_was_labelled(body, kind):
 
 
 def test_a_feed_is_its_items():
-    text, _, links = read(RSS.encode("cp1251"), "text/xml")
+    feed = read(RSS.encode("cp1251"), "text/xml")
+    text, links = feed.body, feed.links
     assert text.startswith("# Порт\n\n## Closed & quiet\nMon, 04 Jan")
     assert links == ["https://a.example/1?x=1&y=2", "https://port.example/r"]
     assert (
         "## On x < y\n2027-01-04T08:00:00Z\n<https://port.example/abs/1>\nIf a<b"
-        in read(ATOM, "text/html").text
+        in read(ATOM, "text/html").body
     )
 
 
 def test_a_feed_s_body_is_never_taken_for_a_file_s_name(tmp_path):
     (tmp_path / "mine").write_text(ATOM)
-    assert "Papers" not in read(str(tmp_path / "mine"), "application/atom+xml").text
+    assert "Papers" not in read(str(tmp_path / "mine"), "application/atom+xml").body
 
 
 def test_json_loses_its_padding_and_keeps_its_numbers():
     body = '{\n "p": 1.10, "n": 1e400, "at": "https:\\/\\/a.example\\/caf\\u00e9", "s": " \\" "}'
-    text, _, links = read(body, "application/json")
+    text, _, _, links = read(body, "application/json")
     assert text == '{"p":1.10,"n":1e400,"at":"https://a.example/café","s":" \\" "}'
     assert links == ["https://a.example/caf%C3%A9"]
 

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from automaton.agent.dispatch import Dispatcher
-from automaton.agent.prompts import prompt
 from automaton.agent.refusals import failed
 from automaton.agent.transcript import Transcript, Turn
 from automaton.conversation import Stop
 from automaton.effects import Origin
 from automaton.policy.action import Caller
+from automaton.prompts import prompt
 
 MAX_CALLS_PER_TURN = 20
 

@@ -9,7 +9,6 @@ from automaton.agent.dispatch import Dispatcher
 from automaton.agent.ending import Ending, Setback
 from automaton.agent.head import build_head
 from automaton.agent.loop import Loop
-from automaton.agent.prompts import prompt
 from automaton.agent.surroundings import NOTES, Surroundings
 from automaton.agent.transcript import Transcript
 from automaton.effects import Origin
@@ -17,11 +16,13 @@ from automaton.errors import AutomatonError, StorageError
 from automaton.inference.model import Model
 from automaton.mind import pace
 from automaton.policy import constitution
+from automaton.prompts import prompt
 from automaton.settings_file import LiveSettings
 from automaton.store import control, journal, wake_queue, wakes
 from automaton.store.control import State
-from automaton.store.database import Database
+from automaton.store.database import Database, Reader
 from automaton.store.events import Woke
+from automaton.store.wake_queue import WakeRequest
 from automaton.store.wakes import Outcome, Wake
 from automaton.text import one_line
 
@@ -32,31 +33,28 @@ class Agent:
     settings: LiveSettings
     model: Model
 
-    async def next_wake(self, *, background: bool) -> Wake | None:
-        """An interrupted wake comes first, then the owner, then its own work, then anybody else."""
+    async def next_wake(self, *, only: int | None) -> Wake | None:
+        """With `only`, nothing is begun but the owner's messages and that request."""
         if wake := await wakes.unfinished(self.db):
             return wake
         due = await pace.next_wake(self.db)
-        own_time = background and self.settings.current.self_directed and due <= self.db.now
+        own_time = only is None and self.settings.current.self_directed and due <= self.db.now
         # Look before opening a transaction: even an empty commit rings, and would wake us again.
-        others = await wake_queue.next_from_others(self.db) if background else []
-        if not (own_time or others or await wake_queue.waiting(self.db, Origin.OWNER)):
+        if not (own_time or await _first_in_line(self.db, only)):
             return None
         async with self.db.transaction() as tx:
-            if requests := await wake_queue.waiting(tx, Origin.OWNER):
-                reason = "for " + " and ".join(f'"{one_line(one.text)}"' for one in requests)
-            elif own_time:
-                text, reason = prompt("own_work", notes=NOTES), "to work on its root goal"
-                await wake_queue.put(tx, f"pace:{due}", Origin.SELF, text)
+            requests = await _first_in_line(tx, only)
+            if own_time and not (requests and requests[0].origin.is_trusted):
+                await wake_queue.put(
+                    tx, f"pace:{due}", Origin.SELF, prompt("own_work", notes=NOTES)
+                )
                 await pace.wake_in(tx, pace.INTERVAL)
                 requests = await wake_queue.waiting(tx, Origin.SELF)
-            elif others and (requests := await wake_queue.next_from_others(tx)):
-                reason = f"for a message from outside ({requests[0].origin})"
             if not requests:
                 return None
-            wake = await wakes.begin(tx, requests[0].origin)
+            wake = await wakes.begin(tx, requests[0].origin, requests[0].routine)
             await wake_queue.claim(tx, requests, wake.id)
-            await journal.append(tx, Woke(reason), wake.id)
+            await journal.append(tx, Woke(_reason(requests)), wake.id)
             await control.set_state(tx, State.WAKING)
         return wake
 
@@ -97,3 +95,23 @@ class Agent:
             approvals,
             surroundings,
         ).run()
+
+
+async def _first_in_line(db: Reader, only: int | None) -> list[WakeRequest]:
+    """The owner's messages, then schedules and watches, then anybody else."""
+    return (
+        await wake_queue.waiting(db, Origin.OWNER)
+        or await wake_queue.next_routine(db, only)
+        or ([] if only else await wake_queue.next_from_others(db))
+    )
+
+
+def _reason(requests: list[WakeRequest]) -> str:
+    first = requests[0]
+    if first.routine:
+        return f"for the {first.routine}"
+    if first.origin is Origin.OWNER:
+        return "for " + " and ".join(f'"{one_line(one.text)}"' for one in requests)
+    if first.origin is Origin.SELF:
+        return "to work on its root goal"
+    return f"for a message from outside ({first.origin})"

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import partial
 
 from automaton.agent.dispatch import Dispatcher
-from automaton.agent.prompts import prompt
 from automaton.conversation import ToolCall
 from automaton.effects import Effect, Origin
 from automaton.home import Home
@@ -17,6 +16,7 @@ from automaton.owner.answers import Answer, Verdict
 from automaton.owner.decisions import Decision, Status
 from automaton.policy import constitution
 from automaton.policy.action import Caller
+from automaton.prompts import prompt
 from automaton.store import journal, wake_queue
 from automaton.store.database import Database, Transaction
 from automaton.store.events import CallBegan, CallEnded
@@ -73,7 +73,9 @@ async def _finish(tx: Transaction, decision: Decision, ended: CallEnded) -> None
     await journal.append(tx, ended)
     await decisions.tell(tx, decision.number, "ran", f"{decision.id} {_how_it_went(ended)}")
     requests = await wake_queue.of_job(tx, decision.wake_id)
-    asked = [one_line(one.text, 600) for one in requests if one.origin is Origin.OWNER]
+    asked = [
+        one.routine or one_line(one.text, 600) for one in requests if one.origin is Origin.OWNER
+    ]
     enclosure = prompt(
         "approved",
         summary=decision.question.summary,

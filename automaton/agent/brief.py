@@ -8,9 +8,8 @@ from itertools import islice
 from pathlib import Path
 
 from automaton import vault
-from automaton.agent.prompts import prompt
 from automaton.agent.surroundings import Surroundings
-from automaton.clock import readable
+from automaton.clock import DAY, readable
 from automaton.config import Folder, Settings
 from automaton.effects import Origin
 from automaton.home import Home
@@ -18,6 +17,7 @@ from automaton.mind import compass
 from automaton.money import CENT, usd
 from automaton.owner import decisions, grants, outbox
 from automaton.policy import fence
+from automaton.prompts import prompt
 from automaton.sandbox.shell import NoSandbox
 from automaton.settings_file import SettingsError
 from automaton.store import wake_queue, wakes
@@ -31,6 +31,7 @@ _CONVERSATION_CHARACTERS = 6_000
 _REMARK_CHARACTERS = 2_000
 _REMARKS = 8
 _NOTES = 3
+_REPORTS = 2
 _FILES_NAMED = 15
 _FILES_LOOKED_AT = 500
 _FOLDERS_LISTED = 5
@@ -48,22 +49,24 @@ async def write_brief(
     record: str,
 ) -> str:
     """`record` is what an earlier transcript of the same job did, if there was one."""
-    time, onward = f"Time: {readable(db.now)}", record and prompt("handover", record=record)
+    time = f"Time: {readable(db.now, settings.timezone)}"
+    onward = record and prompt("handover", record=record)
     if not all(request.origin.is_trusted for request in requests):
         return well_formed("\n\n".join(filter(None, [time, *map(announce, requests), onward])))
     room = min((await caps.room_under(db, settings.treasury_policy, spender)).values())
     facts = [
         time,
         f"This wake may use {usd(room - room % CENT)} and {settings.max_turns_per_cycle} turns.",
-        "" if settings.self_directed else "You wake only when your owner writes.",
+        "" if settings.self_directed else "You wake only for your owner, schedules and watches.",
         *_places(surroundings),
         *await _permissions(db, surroundings.home),
         _focus(surroundings),
     ]
+    is_routine = any(request.routine for request in requests)
     sections = [
         "\n".join(filter(None, facts)),
         await _conversation(db),
-        await _notes(db) if spender.self_directed else "",
+        "" if is_routine else await (_notes if spender.self_directed else _reports)(db),
         *map(announce, requests),
         onward,
     ]
@@ -74,7 +77,7 @@ def announce(request: WakeRequest) -> str:
     if not request.origin.is_trusted:
         sender = "another agent" if request.origin is Origin.PEER else "a stranger"
         return fence.screen(request.text, sender, is_outside=True)[0]
-    lead = "Your owner says:\n" if request.origin is Origin.OWNER else ""
+    lead = "Your owner says:\n" if request.origin is Origin.OWNER and not request.routine else ""
     return "\n".join(filter(None, [lead + request.text, request.enclosure]))
 
 
@@ -131,7 +134,7 @@ def _focus(surroundings: Surroundings) -> str:
 async def _conversation(db: Reader) -> str:
     """As many of the latest remarks as fit."""
     asked = await wake_queue.recently_closed(db, Origin.OWNER, _REMARKS)
-    told = (one for one in await outbox.recent(db, _REMARKS) if one.kind in _ITS_OWN_WORDS)
+    told = await outbox.recent_of(db, _ITS_OWN_WORDS, _REMARKS)
     remarks = [(request.time, request.id, "Owner", request.text) for request in asked]
     remarks += [(letter.time, letter.id, "You", _with_files(letter)) for letter in told]
     lines: list[str] = []
@@ -141,6 +144,17 @@ async def _conversation(db: Reader) -> str:
             break
         lines.insert(0, line)
     return "\n".join(["Recent conversation:", *lines]) if lines else ""
+
+
+async def _reports(db: Reader) -> str:
+    """The owner may be writing about one of these. They repeat outside text, and are fenced."""
+    letters = await outbox.recent_of(db, [outbox.Kind.REPORT], _REPORTS)
+    lines = [
+        f"{_ago(db.now - letter.time)}: {shorten(_with_files(letter), _REMARK_CHARACTERS)}"
+        for letter in reversed(letters)
+        if letter.time > db.now - DAY
+    ]
+    return fence.screen("\n".join(lines), "your latest reports", is_outside=bool(lines))[0]
 
 
 def _with_files(letter: outbox.Letter) -> str:

@@ -9,6 +9,8 @@ from automaton.agent.progress import is_advancing, results_in
 from automaton.agent.surroundings import Produce, Surroundings
 from automaton.clock import MINUTE
 from automaton.effects import Origin
+from automaton.heartbeat import reports, runs
+from automaton.heartbeat.reports import Report
 from automaton.mind import pace
 from automaton.owner import outbox
 from automaton.store import journal, wake_queue, wakes
@@ -18,10 +20,15 @@ from automaton.store.journal import Entry
 from automaton.store.wake_queue import MAX_ATTEMPTS, Stage
 from automaton.store.wakes import Outcome, Wake
 from automaton.text import one_line
-from automaton.treasury import ledger
+from automaton.treasury import caps, ledger
 
 MAX_PARTS = 10
 """The most wakes that one job may take. Without it, a free model could go on for ever."""
+_FOR_A_ROUTINE = {
+    Outcome.ANSWERED: runs.Outcome.REPORTED,
+    Outcome.SLEPT: runs.Outcome.QUIET,
+    Outcome.CANCELLED: runs.Outcome.CANCELLED,
+}
 _RETRY_SECONDS = (MINUTE, 10 * MINUTE)
 
 
@@ -35,7 +42,8 @@ class Closer:
         """Leave the wake open, to be resumed where it is, until its attempts run out."""
         async with self.db.transaction() as tx:
             attempts = await wake_queue.count_failure(tx, self.wake.id)
-            await journal.append(tx, Noted(f"Attempt {attempts} failed. {why}"), self.wake.id)
+            note = Noted(f"Attempt {attempts} failed. {why}", is_error=True)
+            await journal.append(tx, note, self.wake.id)
         if attempts < MAX_ATTEMPTS:
             return Setback(why, self.db.now + _RETRY_SECONDS[attempts - 1])
         await self.close(Ending(Outcome.FAILED, f"It failed {attempts} times. {why}"))
@@ -58,8 +66,12 @@ class Closer:
             await self._set_pace(tx, ending, produce)
             if ending.outcome is Outcome.CONTINUED:
                 await self._open_next_part(tx)
+            elif wake.routine:
+                await self._file_report(tx, ending, summary, produce)
             else:
                 await self._report(tx, ending, summary, produce)
+            if ending.setback:
+                await outbox.alert(tx, ending.text, topic=caps.OUT_OF_BUDGET)
 
     async def _should_continue(self, ending: Ending, job: Sequence[Entry]) -> bool:
         """Only the owner's jobs go on at once. Its own work waits for its next wake."""
@@ -71,16 +83,16 @@ class Closer:
         )
 
     async def _open_next_part(self, tx: Transaction) -> None:
-        following = await wakes.begin(tx, Origin.OWNER, continuing=self.wake)
+        following = await wakes.begin(tx, Origin.OWNER, self.wake.routine, continuing=self.wake)
         await wake_queue.hand_over(tx, self.wake.id, following.id)
         await journal.append(tx, Woke(f"to go on with wake {self.wake.id}"), following.id)
 
     async def _set_pace(self, tx: Transaction, ending: Ending, produce: Produce) -> None:
-        if self.wake.origin is Origin.SELF and ending.outcome is not Outcome.OUT_OF_BUDGET:
+        if self.wake.is_own_time and ending.outcome is not Outcome.OUT_OF_BUDGET:
             fruitful = produce.is_more_than_notes and ending.outcome is not Outcome.STUCK
             summary = one_line(ending.text, 300)
             await pace.after_own_wake(tx, fruitful=fruitful, wish=ending.wish, summary=summary)
-        elif ending.wish and self.wake.origin.is_trusted:
+        elif ending.wish and self.wake.origin.is_trusted and not self.wake.routine:
             await pace.wake_in(tx, ending.wish)
 
     async def _report(self, tx: Transaction, ending: Ending, text: str, produce: Produce) -> None:
@@ -96,5 +108,25 @@ class Closer:
             await outbox.post(tx, key, kind, text, files=produce.files, micro_usd=cost)
         elif ending.outcome is Outcome.FAILED:
             await outbox.alert(tx, f"Its own work could not go on. {ending.text}")
-        if ending.setback:
-            await outbox.alert(tx, ending.text, topic="out of budget")
+
+    async def _file_report(
+        self, tx: Transaction, ending: Ending, text: str, produce: Produce
+    ) -> None:
+        outcome = _FOR_A_ROUTINE.get(ending.outcome, runs.Outcome.FAILED)
+        is_done = outcome in (runs.Outcome.REPORTED, runs.Outcome.QUIET)
+        # One that met a cap before the model had read it is queued again instead.
+        for request in await wake_queue.close(
+            tx, self.wake.id, Stage.DONE if is_done else Stage.FAILED
+        ):
+            is_report = outcome is runs.Outcome.REPORTED
+            file = reports.keep(self.surroundings.workspace, request, text) if is_report else None
+            report = Report(request, outcome, "" if outcome is runs.Outcome.QUIET else text, file)
+            if await reports.conclude(tx, report):
+                cost = await ledger.spent_in_wakes(tx, self.wake.first_of_job, self.wake.id)
+                key, files = (
+                    outbox.answer_key(self.wake.id),
+                    [*filter(None, [file]), *produce.files],
+                )
+                await outbox.post(
+                    tx, key, outbox.Kind.REPORT, report.letter, files=files, micro_usd=cost
+                )

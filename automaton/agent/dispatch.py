@@ -5,7 +5,6 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 
-from automaton.agent.prompts import prompt
 from automaton.agent.refusals import Refusal, failed
 from automaton.conversation import ToolCall
 from automaton.effects import Effect
@@ -14,6 +13,7 @@ from automaton.policy import fence
 from automaton.policy.action import Action, Ask, Caller, Deny
 from automaton.policy.gate import Gate
 from automaton.policy.rules import rate
+from automaton.prompts import prompt
 from automaton.sandbox.workspace import PathRefused
 from automaton.store.database import Database, Transaction
 from automaton.store.events import CallBegan, CallEnded
@@ -38,7 +38,7 @@ class Dispatcher:
         """`said` is what the model wrote beside the call, for the owner if they are asked."""
         refused = partial(Refusal, self.db, caller.wake_id, call.id)
         try:
-            invocation = self.toolbox.bind(call.name, call.arguments)
+            invocation = self.toolbox.bind(call.name, call.arguments, caller)
             action = await _action(invocation, caller)
         except ToolError as error:
             return await refused(call.name, "", "validation.arguments").deny(str(error))
@@ -57,7 +57,7 @@ class Dispatcher:
     async def again(self, call: ToolCall, caller: Caller, begin: Begin) -> CallEnded:
         """For a call that has an intent and no outcome."""
         try:
-            repeatable = self.toolbox.bind(call.name, call.arguments).tool.repeatable
+            repeatable = self.toolbox.bind(call.name, call.arguments, caller).tool.repeatable
         except ToolError:
             repeatable = False
         if repeatable:

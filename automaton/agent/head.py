@@ -1,11 +1,11 @@
 """The fixed head of the prompt. A time, balance or counter in it would defeat caching."""
 
-from automaton.agent.prompts import prompt
 from automaton.config import Settings
 from automaton.conversation import Head
 from automaton.effects import Origin
 from automaton.home import Home
 from automaton.mind import compass, soul
+from automaton.prompts import prompt
 from automaton.tools.toolbox import Toolbox
 
 

@@ -11,7 +11,6 @@ from automaton.agent.approvals import Approvals
 from automaton.agent.brief import announce, write_brief
 from automaton.agent.ending import Ending, Setback
 from automaton.agent.progress import Pulse, Watchdog
-from automaton.agent.prompts import prompt
 from automaton.agent.surroundings import Surroundings
 from automaton.agent.transcript import Transcript, Turn
 from automaton.clock import readable
@@ -20,6 +19,7 @@ from automaton.effects import Origin
 from automaton.errors import StorageError
 from automaton.inference.model import Model, Request, Role, WindowFull
 from automaton.mind import pace
+from automaton.prompts import prompt
 from automaton.settings_file import LiveSettings
 from automaton.store import control, journal, wake_queue
 from automaton.store.control import State
@@ -95,7 +95,7 @@ class Loop:
         if why := self.db.shortage:
             raise StorageError(why)
         settings = self.settings.current
-        tier = caps.tier(settings.treasury_policy, await caps.spent_today(self.db))
+        tier = await caps.tier_now(self.db, settings.treasury_policy)
         role = Role.for_tier(tier)
         messages = tuple(self.transcript.messages)
         return Request(self.head, messages, settings.max_tokens_per_turn, role, self._spender)
@@ -118,7 +118,9 @@ class Loop:
             await self.actor.recover(turn)
             if ending := self._concluded(turn):
                 return ending
-        await self._go_on_with(Prompted(prompt("resumed", time=readable(self.db.now))))
+        await self._go_on_with(
+            Prompted(prompt("resumed", time=readable(self.db.now, self.settings.current.timezone)))
+        )
         return None
 
     async def _go_on_with(self, event: Briefed | Prompted) -> None:
@@ -132,7 +134,8 @@ class Loop:
             return  # The owner's words are private, and this wake's reply goes to somebody else.
         while await self.approvals.run_next():
             pass
-        if requests := await wake_queue.waiting(self.db, Origin.OWNER):
+        # A routine's reply is filed as its report, so a message waits for a wake of its own.
+        if not self.wake.routine and (requests := await wake_queue.waiting(self.db, Origin.OWNER)):
             async with self.db.transaction() as tx:
                 for request in await wake_queue.claim(tx, requests, self.wake.id):
                     await self.transcript.append(tx, Prompted(announce(request)))
@@ -141,7 +144,7 @@ class Loop:
 
     def _at_limit(self) -> Ending | None:
         settings = self.settings.current
-        if self.wake.origin is Origin.SELF and not (self._for_owner or settings.self_directed):
+        if self.wake.is_own_time and not (self._for_owner or settings.self_directed):
             return Ending(Outcome.CANCELLED, "Self-directed work was turned off.")
         if not self.wake.origin.is_trusted and self.transcript.turns >= _TURNS_FOR_OTHERS:
             return Ending(Outcome.AT_LIMIT, f"Others get {_TURNS_FOR_OTHERS} turns for a message.")
@@ -169,7 +172,7 @@ class Loop:
         if reply.stop is Stop.COMPLETE and reply.text and not reply.calls:
             return Ending(Outcome.ANSWERED, self.transcript.answer)
         if nap := next((result for result in turn.results if result.sleep_seconds), None):
-            if self._for_owner and reply.text:
+            if (self._for_owner or self.wake.routine) and reply.text:
                 return Ending(Outcome.ANSWERED, reply.text, nap.sleep_seconds)
             return Ending(Outcome.SLEPT, f"{reply.text} {nap.text}".strip(), nap.sleep_seconds)
         return None

@@ -71,7 +71,7 @@ class Watchdog:
             # A command that fails in silence, as `grep` does, says something only about itself.
             silent = result.effect is Effect.EXECUTE and "\n" not in result.text
             return self._is_new("error", _signature(call, result) if silent else result.text)
-        if result.effect.reads:
+        if result.effect.reads or result.effect is Effect.STATUS:
             return self._is_new("read", _signature(call, result))
         echoed = len(result.text) <= 2 * len(call.arguments) and _words(result.text) <= _words(
             " ".join(map(str, call.input.values()))
@@ -100,7 +100,8 @@ def results_in(entries: Sequence[Entry]) -> list[CallEnded]:
 
 
 def _signature(call: ToolCall, result: CallEnded) -> str:
-    return json.dumps([call.name, call.input, result.text], sort_keys=True)
+    text = "" if result.effect is Effect.STATUS else result.text
+    return json.dumps([call.name, call.input, text], sort_keys=True)
 
 
 def _words(text: str) -> set[str]:

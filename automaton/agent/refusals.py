@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from automaton.agent.prompts import prompt
 from automaton.conversation import ToolCall
 from automaton.owner import decisions
 from automaton.owner.decisions import Plea
 from automaton.policy.action import Action, Ask
 from automaton.policy.rules import rate
+from automaton.prompts import prompt
 from automaton.store import journal
 from automaton.store.database import Database, Transaction
 from automaton.store.events import CallEnded, Refused

@@ -4,9 +4,10 @@ import asyncio
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import asdict
 
-from automaton.cli.console import say
-from automaton.clock import local
+from automaton.cli.console import print_json, say
+from automaton.clock import iso, local
 from automaton.conversation import Reply
 from automaton.errors import StorageError
 from automaton.money import about_usd
@@ -24,6 +25,8 @@ _TOLD = {
     "alert": "Alert",
     "decision": "Decision",
     "hearsay": "Passed on",
+    "report": "Report",
+    "distress": "Urgent",
 }
 
 
@@ -64,12 +67,30 @@ def show(entry: Entry, *, err: bool = False, dated: bool = False) -> None:
         stamp = local(entry.time).strftime("%Y-%m-%d %H:%M:%S" if dated else "%H:%M:%S")
         text = f"{stamp}  {hanging(line, ' ' * (len(stamp) + 4))}"
         match entry.event:
-            case events.CallEnded(ok=False) | events.Told(kind="alert" | "no_answer" | "decision"):
+            case (
+                events.CallEnded(ok=False)
+                | events.Told(kind="alert" | "no_answer" | "decision" | "distress")
+            ):
                 say(text, colour="yellow", err=err)
             case events.Woke() | events.WakeEnded():
                 say(text, colour="cyan", err=err)
             case _:
                 say(text, dim=isinstance(entry.event, events.Replied | events.CallEnded), err=err)
+
+
+def as_json(entry: Entry) -> dict[str, object]:
+    return {
+        "id": entry.id,
+        "time": iso(entry.time),
+        "wake": entry.wake_id,
+        "kind": type(entry.event).__name__,
+        "line": describe(entry),
+        "data": asdict(entry.event),
+    }
+
+
+def show_json(entry: Entry) -> None:
+    print_json(as_json(entry))
 
 
 def describe(entry: Entry) -> str | None:

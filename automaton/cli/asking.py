@@ -2,7 +2,9 @@
 
 import asyncio
 import signal
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 
 from automaton.cli import account, letters
 from automaton.cli.console import print_json, say
@@ -20,7 +22,7 @@ from automaton.store.wake_queue import Stage
 from automaton.tasks import first_of
 
 _KEPT = "Your message is kept until the agent can go on. `automaton cancel` drops it."
-_ASIDES = (Kind.NOTE, Kind.ALERT, Kind.DECISION)
+_ASIDES = (Kind.NOTE, Kind.DISTRESS, Kind.ALERT, Kind.DECISION)
 _LIVENESS_SECONDS = 1
 """A daemon that is killed cannot ring, so its lock is looked at this often."""
 
@@ -30,10 +32,22 @@ class Interrupted(AutomatonError):
 
 
 async def ask_and_show(home: Home, db: Database, text: str, *, quiet: bool, as_json: bool) -> None:
+    await wait_and_show(home, db, partial(messages.send, text=text), quiet=quiet, as_json=as_json)
+
+
+async def wait_and_show(
+    home: Home,
+    db: Database,
+    send: Callable[[Database], Awaitable[int]],
+    *,
+    quiet: bool,
+    as_json: bool,
+) -> None:
+    """`send` queues a request and returns its id."""
     settings = None if control.daemon_is_up(home) else LiveSettings(home)
     began, stops = db.now, (await control.read(db)).stops
     follower = account.Follower(db, await journal.position(db), _ignore if quiet else _show_step)
-    request_id = await messages.send(db, text)
+    request_id = await send(db)
     try:
         answer = await first_of(
             _answer(home, db, settings, request_id),
@@ -61,9 +75,7 @@ async def _work(home: Home, db: Database, settings: LiveSettings | None, request
 
     async with take_charge(home, db, settings or LiveSettings(home)) as runtime:
         while (
-            runtime
-            and not await _outcome(home, db, request)
-            and await runtime.step(background=False)
+            runtime and not await _outcome(home, db, request) and await runtime.step(only=request)
         ):
             pass
         return runtime is not None
@@ -74,7 +86,10 @@ async def _outcome(home: Home, db: Database, request_id: int) -> Letter | None:
     if request.stage in (Stage.DONE, Stage.FAILED):
         if request.wake_id is None:
             raise AutomatonError("The message was cancelled.")
-        return await outbox.answer_of(db, request.wake_id)
+        letter = await outbox.answer_of(db, request.wake_id)
+        if request.routine and request.stage is Stage.FAILED:
+            raise AutomatonError(letter.text if letter else "It failed. `automaton logs` says how.")
+        return letter or Letter(0, db.now, Kind.REPORT, "It had nothing to report.", [], None)
     if (await control.read(db)).paused:
         raise AutomatonError(f"The agent is paused until `automaton resume`.\n{_KEPT}")
     if objection := await constitution.objection(db, home):
@@ -96,13 +111,13 @@ async def _deliver(db: Database, answer: Letter, since: float, *, as_json: bool)
     """Show the answer, after whatever else the agent had to say while working on it."""
     unread = [letter for letter in await outbox.unread(db) if letter.id != answer.id]
     asides = [one for one in unread if one.time >= since and one.kind in _ASIDES]
-    answered = answer.kind is Kind.ANSWER
+    answered = answer.kind is not Kind.NO_ANSWER
     if as_json:
         print_json(letters.as_json(answer) | {"asides": list(map(letters.as_json, asides))})
     else:
         # On a decision the runtime has the last word, whatever the agent says that it is about.
         for letter in sorted([*asides, answer], key=lambda one: one.kind is Kind.DECISION):
-            letters.show(letter, err=letter.kind not in (Kind.ANSWER, Kind.NOTE))
+            letters.show(letter, err=letter.kind not in (Kind.ANSWER, Kind.REPORT, Kind.NOTE))
     await outbox.mark_delivered(db, [*asides, answer])
     if older := len(unread) - len(asides):
         say(f"{older} more unread: `automaton outbox`.", dim=True, err=True)

@@ -1,6 +1,5 @@
 """`logs` and `ledger`."""
 
-from dataclasses import asdict
 from functools import partial
 from typing import Annotated
 
@@ -33,9 +32,9 @@ def logs(
     async def show(home: Home, db: Database) -> None:
         start = await journal.position(db, back=tail)
         if as_json and not follow:
-            return print_json([_event_json(entry) for entry in await journal.after(db, start)])
+            return print_json([account.as_json(entry) for entry in await journal.after(db, start)])
         follower = account.Follower(
-            db, start, _print_event if as_json else partial(account.show, dated=True)
+            db, start, account.show_json if as_json else partial(account.show, dated=True)
         )
         await (first_of(follower.follow(), until_signalled(0)) if follow else follower.drain())
 
@@ -61,21 +60,6 @@ def ledger_(
         say(f"Counted against the caps in the last 24 hours: {usd(await caps.spent_today(db))}")
 
     with_database(show)
-
-
-def _event_json(entry: journal.Entry) -> dict[str, object]:
-    return {
-        "id": entry.id,
-        "time": iso(entry.time),
-        "wake": entry.wake_id,
-        "kind": type(entry.event).__name__,
-        "line": account.describe(entry),
-        "data": asdict(entry.event),
-    }
-
-
-def _print_event(entry: journal.Entry) -> None:
-    print_json(_event_json(entry))
 
 
 def _entry_json(entry: ledger.Entry) -> dict[str, object]:

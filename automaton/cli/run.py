@@ -45,23 +45,26 @@ def run(
     settings = LiveSettings(home)
     if once:
         return in_home(home, lambda home, db: _supervise(home, db, settings, once=True))
+    from automaton.heartbeat.timers import TimerClock
+
+    remark = partial(_remark, settings)
     with _only_daemon(home):
-        say(
+        remark(
             f"{settings.current.name} is running in {home.root}. {spending_limit(settings.current)}"
         )
-        say('Try `automaton ask "…"` in another terminal. Ctrl-C stops it.')
-        in_home(home, lambda home, db: _supervise(home, db, settings, once=False))
+        remark('Try `automaton ask "…"` in another terminal. Ctrl-C stops it.')
+        in_home(home, lambda home, db: _supervise(home, db, settings, once=False), TimerClock())
         with suppress(OSError):
-            say("Stopped.")
+            remark("Stopped.")
 
 
 async def _supervise(home: Home, db: Database, settings: LiveSettings, *, once: bool) -> None:
     switches = await control.read(db)
     if switches.paused:
-        say("It is paused, and does nothing until `automaton resume`.")
+        _remark(settings, "It is paused, and does nothing until `automaton resume`.")
     if objection := await constitution.objection(db, home):
-        say(objection, colour="yellow")
-    follower = account.Follower(db, await journal.position(db), account.show)
+        _remark(settings, objection)
+    follower = account.Follower(db, await journal.position(db), partial(_log, settings))
     watchers = [] if once else [_reload_on_hangup(db, settings), _ring_on_edits(home, db)]
     try:
         await first_of(
@@ -74,6 +77,15 @@ async def _supervise(home: Home, db: Database, settings: LiveSettings, *, once: 
     finally:
         with suppress(OSError):
             await follower.drain()
+
+
+def _log(settings: LiveSettings, entry: journal.Entry) -> None:
+    (account.show_json if settings.current.log_format == "json" else account.show)(entry)
+
+
+def _remark(settings: LiveSettings, text: str) -> None:
+    """With JSON logs, standard output holds nothing else."""
+    say(text, err=settings.current.log_format == "json")
 
 
 async def _work(home: Home, db: Database, settings: LiveSettings, *, once: bool) -> None:

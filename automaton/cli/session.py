@@ -25,9 +25,9 @@ def with_database(work: Work[T]) -> T:
     return in_home(home, work)
 
 
-def in_home(home: Home, work: Work[T]) -> T:
+def in_home(home: Home, work: Work[T], clock: Clock | None = None) -> T:
     async def main() -> T:
-        async with open_database(home, Clock()) as db:
+        async with open_database(home, clock or Clock()) as db:
             return await work(home, db)
 
     return asyncio.run(main())

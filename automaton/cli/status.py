@@ -7,8 +7,11 @@ import typer
 from automaton.cli.console import AsJson, print_json, say, table
 from automaton.cli.session import with_database
 from automaton.clock import iso, readable
+from automaton.config import Settings
+from automaton.heartbeat import routines
 from automaton.home import Home
-from automaton.inference.endpoints import endpoints, unready
+from automaton.inference import choice
+from automaton.inference.endpoints import unready
 from automaton.inference.model import Role
 from automaton.mind import pace
 from automaton.money import CENT, about_usd, usd
@@ -42,6 +45,7 @@ def status(as_json: AsJson = False) -> None:
         "Owner": facts["creatorAddress"],
         "Waiting": waiting and f"{waiting} of your messages",
         "Decisions": asks and f"{asks} for you to make: `automaton decisions`",
+        "Failing": ", ".join(facts["failing"]),
         "Unread": unread and f"{unread}: `automaton outbox`",
     }
     say(facts["name"], colour="cyan")
@@ -54,8 +58,8 @@ async def _gather(home: Home, db: Database) -> tuple[dict[str, Any], str, str]:
     snapshot = LiveSettings(home).snapshot
     settings, policy = snapshot.settings, snapshot.settings.treasury_policy
     switches, spent = await control.read(db), await caps.spent_today(db)
-    tier, due = caps.tier(policy, spent), max(await pace.next_wake(db), db.now)
-    models = endpoints(snapshot, Role.for_tier(tier))
+    tier, due = await caps.tier_now(db, policy), await _next_wake(db, settings)
+    models = await choice.in_order(db, snapshot, Role.for_tier(tier))
     lost_key = None if home.wallet.exists() else f"{home.wallet} is missing. Restore your backup."
     new_laws = await constitution.objection(db, home)
     facts = {
@@ -71,9 +75,10 @@ async def _gather(home: Home, db: Database) -> tuple[dict[str, Any], str, str]:
         "pendingDecisions": len(await decisions.pending(db)),
         "spentTodayMicroUsd": spent,
         "dailyCapMicroUsd": policy.max_inference_daily_cents * CENT,
-        "nextWake": iso(due) if settings.self_directed else None,
+        "nextWake": due and iso(due, settings.timezone),
         "waitingMessages": await wake_queue.count_open(db),
         "unreadMessages": await outbox.count_unread(db),
+        "failing": [one.plan.label for one in await routines.failing(db)],
         "problem": lost_key
         or new_laws
         or db.shortage
@@ -83,4 +88,14 @@ async def _gather(home: Home, db: Database) -> tuple[dict[str, Any], str, str]:
     release = "constitution accept" if new_laws else "resume"
     if facts["state"] == "stopped":
         return facts, "none until `automaton --run`", release
-    return facts, readable(due) if settings.self_directed else "when you write", release
+    return (
+        facts,
+        readable(due, settings.timezone) if due else "when you write, or a watch fires",
+        release,
+    )
+
+
+async def _next_wake(db: Database, settings: Settings) -> float | None:
+    own = max(await pace.next_wake(db), db.now) if settings.self_directed else None
+    due = min(filter(None, [own, await routines.next_schedule(db)]), default=None)
+    return due and max(due, db.now)

@@ -13,7 +13,8 @@ from tenacity import (
 
 from automaton.clock import MINUTE
 from automaton.conversation import Reply
-from automaton.inference.endpoints import NO_MODEL, Endpoint, endpoints
+from automaton.inference import choice
+from automaton.inference.endpoints import NO_MODEL, Endpoint
 from automaton.inference.metering import Metered
 from automaton.inference.model import Client, ModelError, Request, WindowFull
 from automaton.owner import outbox
@@ -39,7 +40,8 @@ class Router:
     async def reply(self, request: Request) -> Reply:
         failures: list[ModelError | OverCap] = []
         # A route that has just failed goes last, so that every turn need not wait for it again.
-        for endpoint in sorted(endpoints(self._settings.snapshot, request.role), key=self._resting):
+        routes = await choice.in_order(self._db, self._settings.snapshot, request.role)
+        for endpoint in sorted(routes, key=self._resting):
             try:
                 reply = await self._retrying(endpoint, request)
             except OverCap as error:
@@ -74,7 +76,7 @@ class Router:
 
         async def record(state: RetryCallState) -> None:
             note = f"{_error(state)} Trying again in {state.upcoming_sleep:.1f} s."
-            await journal.note(self._db, note, request.spender.wake_id)
+            await journal.note(self._db, note, request.spender.wake_id, is_error=True)
 
         retrying = AsyncRetrying(
             retry=retry_if_exception(_worth_retrying),

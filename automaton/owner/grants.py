@@ -83,6 +83,10 @@ async def revoke(tx: Transaction, topic: Topic) -> None:
     await tx.execute("DELETE FROM grants WHERE kind = ? AND subject = ?", topic.kind, topic.subject)
 
 
+async def prune(tx: Transaction) -> None:
+    await tx.execute("DELETE FROM grants WHERE expires <= ?", tx.now)
+
+
 def _grant(row: Row) -> Grant:
     topic = Topic(Kind(row["kind"]), row["subject"])
     return Grant(topic, bool(row["allowed"]), row["source"], row["time"], row["expires"])

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from hashlib import sha256
+from uuid import uuid4
 
 from automaton.clock import DAY
 from automaton.effects import Origin
 from automaton.money import MicroUsd
 from automaton.store import journal
-from automaton.store.database import Database, Reader, Row, Transaction
+from automaton.store.database import PRUNED_AT_ONCE, Database, Reader, Row, Transaction
 from automaton.store.events import Told
 
 
@@ -24,6 +25,9 @@ class Kind(StrEnum):
     """The runtime's words."""
     DECISION = "decision"
     """The runtime's words on a decision: that it waits, has run, or has expired."""
+    REPORT = "report"
+    """The answer to a schedule or a watch."""
+    DISTRESS = "distress"
     HEARSAY = "hearsay"
     """The agent's words in a wake that somebody else started."""
 
@@ -46,8 +50,8 @@ class Mailbox:
     wake_id: int
     origin: Origin
 
-    async def send(self, text: str) -> None:
-        kind = Kind.NOTE if self.origin.is_trusted else Kind.HEARSAY
+    async def send(self, text: str, kind: Kind = Kind.NOTE) -> None:
+        kind = kind if self.origin.is_trusted else Kind.HEARSAY
         async with self.db.transaction() as tx:
             await post(tx, f"note:{self.wake_id}:{_digest(text)}", kind, text)
 
@@ -76,18 +80,25 @@ async def post(
         await journal.append(tx, Told(kind, text))
 
 
-async def alert(tx: Transaction, text: str, topic: str | None = None) -> None:
-    """Raise a matter at most once a day. With no topic, only the same words are the same matter."""
-    await post(tx, f"alert:{int(tx.now // DAY)}:{_digest(topic or text)}", Kind.ALERT, text)
+async def alert(
+    tx: Transaction, text: str, topic: str | None = None, cooldown: float = DAY
+) -> None:
+    """Raise a matter once in its cooldown. With no topic, only the same words are the same."""
+    if await tx.rows(
+        "INSERT INTO cooldowns VALUES (?1, ?2 + ?3)"
+        " ON CONFLICT DO UPDATE SET until = excluded.until WHERE until <= ?2 RETURNING 1",
+        *(_digest(topic or text), tx.now, cooldown),
+    ):
+        await post(tx, f"alert:{uuid4()}", Kind.ALERT, text)
 
 
 def answer_key(wake_id: int) -> str:
     return f"wake:{wake_id}"
 
 
-async def answer_of(db: Reader, wake_id: int) -> Letter:
-    (row,) = await db.rows("SELECT * FROM outbox WHERE key = ?", answer_key(wake_id))
-    return _letter(row)
+async def answer_of(db: Reader, wake_id: int) -> Letter | None:
+    row = await db.row("SELECT * FROM outbox WHERE key = ?", answer_key(wake_id))
+    return _letter(row) if row else None
 
 
 async def unread(db: Reader) -> list[Letter]:
@@ -103,6 +114,21 @@ async def recent(db: Reader, count: int) -> list[Letter]:
     """Newest first."""
     rows = await db.rows("SELECT * FROM outbox ORDER BY id DESC LIMIT ?", count)
     return [_letter(row) for row in rows]
+
+
+async def recent_of(db: Reader, kinds: Sequence[Kind], count: int) -> list[Letter]:
+    """Newest first, however many letters of other kinds have come since."""
+    sql = "SELECT * FROM outbox WHERE kind = ? ORDER BY id DESC LIMIT ?"
+    found = [_letter(row) for kind in kinds for row in await db.rows(sql, kind, count)]
+    return sorted(found, key=lambda letter: -letter.id)[:count]
+
+
+async def prune(tx: Transaction, cutoff: float) -> bool:
+    """Answers stay, and so does whatever is unread. Reports are kept as files too."""
+    await tx.execute("DELETE FROM cooldowns WHERE until < ?", cutoff)
+    old = "SELECT id FROM outbox WHERE kind IN (?, ?) AND delivered < ? LIMIT ?"
+    sql = f"DELETE FROM outbox WHERE id IN ({old}) RETURNING 1"
+    return bool(await tx.rows(sql, Kind.ALERT, Kind.REPORT, cutoff, PRUNED_AT_ONCE))
 
 
 async def mark_delivered(db: Database, letters: Sequence[Letter]) -> None:

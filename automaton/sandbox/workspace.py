@@ -3,7 +3,7 @@
 import errno
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
@@ -17,7 +17,8 @@ from automaton.sandbox import folders, repositories, tree
 from automaton.settings_file import LiveSettings
 
 DOWNLOADS = "downloads"
-_KEPT, _KEPT_FROM_OUTSIDE = ".output", ".output/outside"
+REPORTS = "reports"
+KEPT, _KEPT_FROM_OUTSIDE = ".output", ".output/outside"
 OUTSIDE_FOLDERS = (DOWNLOADS, _KEPT_FROM_OUTSIDE)
 """What is read from these is fenced, like the pages that it came from."""
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY
@@ -28,10 +29,12 @@ class PathRefused(AutomatonError):
 
 
 class Workspace:
-    def __init__(self, home: Home, settings: LiveSettings) -> None:
+    def __init__(self, home: Home, settings: LiveSettings, also: Sequence[Path] = ()) -> None:
+        """`also` may be read as if it were shared."""
         self.root = home.workspace.resolve()
         self.copies: dict[Path, Path] = {}
         """Shared folders that the agent changes only in a copy, and where each copy is."""
+        self._also = [Folder.model_validate({"path": path, "readOnly": True}) for path in also]
         self._home = home
         self._settings = settings
 
@@ -49,7 +52,9 @@ class Workspace:
         real = Path(os.path.realpath(self.root / os.path.expanduser(path)))
         if real.is_relative_to(self.root):
             return real
-        holders = [folder for folder in self.shared() if real.is_relative_to(folder.path)]
+        holders = [
+            folder for folder in (*self._also, *self.shared()) if real.is_relative_to(folder.path)
+        ]
         if not holders:
             raise PathRefused(
                 f"{path} leads outside the workspace and the shared folders. Use a path under "
@@ -86,7 +91,7 @@ class Workspace:
 
     def keep(self, data: bytes, *, is_outside: bool) -> str:
         """Put aside a result that is too long to show, and return its path."""
-        folder = _KEPT_FROM_OUTSIDE if is_outside else _KEPT
+        folder = _KEPT_FROM_OUTSIDE if is_outside else KEPT
         self.write(path := f"{folder}/{sha256(data).hexdigest()[:12]}.txt", data)
         return path
 

@@ -21,6 +21,7 @@ from automaton.store.migrations import migrate, too_new
 from automaton.vault import Vault
 
 Row = sqlite3.Row
+PRUNED_AT_ONCE = 1_000
 
 _ROOM_FOR_A_TURN = 256 << 10
 _ADVICE = {

@@ -97,6 +97,7 @@ class Noted:
     """For the record only: the model does not see it."""
 
     text: str
+    is_error: bool = False
 
 
 Event = (

@@ -6,10 +6,11 @@ from typing import get_args
 
 from pydantic import TypeAdapter
 
-from automaton.store.database import Database, Reader, Row, Transaction
+from automaton.store.database import PRUNED_AT_ONCE, Database, Reader, Row, Transaction
 from automaton.store.events import Event, Noted
 
 _KINDS = {kind.__name__: kind for kind in get_args(Event)}
+_ALWAYS_KEPT = 1_000
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,11 @@ async def append(tx: Transaction, event: Event, wake_id: int | None = None) -> E
     return event
 
 
-async def note(db: Database, text: str, wake_id: int | None = None) -> None:
+async def note(
+    db: Database, text: str, wake_id: int | None = None, *, is_error: bool = False
+) -> None:
     async with db.transaction() as tx:
-        await append(tx, Noted(text), wake_id)
+        await append(tx, Noted(text, is_error), wake_id)
 
 
 async def of_wakes(db: Reader, first: int, last: int) -> list[Entry]:
@@ -62,6 +65,27 @@ async def refusals(db: Reader, count: int) -> list[Entry]:
 async def position(db: Reader, back: int = 0) -> int:
     """The id that `back` entries follow."""
     return await db.value("SELECT id FROM journal ORDER BY id DESC LIMIT 1 OFFSET ?", back) or 0
+
+
+async def last_time_in(db: Reader, wake_id: int) -> float:
+    sql = "SELECT time FROM journal WHERE wake_id = ? ORDER BY id DESC LIMIT 1"
+    return float(await db.value(sql, wake_id) or 0)
+
+
+async def prune(tx: Transaction, cutoff: float) -> bool:
+    """Remove some of the oldest entries, and return whether there were any.
+
+    The latest always stay, in case the clock is wrong, and so do those of a job that is under way.
+    """
+    return bool(
+        await tx.rows(
+            "DELETE FROM journal WHERE id IN (SELECT id FROM journal ORDER BY id LIMIT ?)"
+            " AND time < min(?, coalesce((SELECT job_began FROM wakes"
+            "     WHERE id = (SELECT max(id) FROM wakes) AND ended IS NULL), 1e99))"
+            " AND id <= (SELECT max(id) FROM journal) - ? RETURNING 1",
+            *(PRUNED_AT_ONCE, cutoff, _ALWAYS_KEPT),
+        )
+    )
 
 
 def _entry(row: Row) -> Entry:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from automaton.effects import Origin
-from automaton.store.database import Reader, Row, Transaction
+from automaton.store.database import PRUNED_AT_ONCE, Reader, Row, Transaction
 
 MAX_ATTEMPTS = 3
 MAX_CHARACTERS = 100_000
@@ -34,22 +34,27 @@ class WakeRequest:
     origin: Origin
     text: str
     enclosure: str
+    routine: str
+    """The schedule or watch that made it. Its text is then the runtime's, whoever it is for."""
     stage: Stage
     wake_id: int | None
     attempts: int
     setback: str | None
 
 
-async def put(tx: Transaction, key: str, origin: Origin, text: str, enclosure: str = "") -> int:
+async def put(
+    tx: Transaction, key: str, origin: Origin, text: str, enclosure: str = "", routine: str = ""
+) -> int:
     """Queue a request and return its id. A key that has been seen before changes nothing."""
     await tx.execute(
-        "INSERT INTO wake_queue (key, time, origin, text, enclosure) VALUES (?, ?, ?, ?, ?)"
-        " ON CONFLICT (key) DO NOTHING",
+        "INSERT INTO wake_queue (key, time, origin, text, enclosure, routine)"
+        " VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (key) DO NOTHING",
         key,
         tx.now,
         origin,
         text,
         enclosure,
+        routine,
     )
     return int(await tx.value("SELECT id FROM wake_queue WHERE key = ?", key))
 
@@ -88,7 +93,8 @@ async def is_for_owner(db: Reader, wake_id: int) -> bool:
 
 async def count_open(db: Reader) -> int:
     """The owner's messages that have been neither answered nor reported."""
-    return int(await db.value(f"SELECT count(*) FROM {_OPEN} AND origin = ?", Origin.OWNER))
+    sql = f"SELECT count(*) FROM {_OPEN} AND origin = ? AND routine = ''"
+    return int(await db.value(sql, Origin.OWNER))
 
 
 async def latest_setback(db: Reader) -> str | None:
@@ -99,12 +105,23 @@ async def latest_setback(db: Reader) -> str | None:
 
 
 async def waiting(db: Reader, origin: Origin) -> list[WakeRequest]:
-    """The oldest queued requests of one origin, as many as one prompt should take."""
-    clauses = f"{_OPEN} AND state = 'queued' AND origin = ? ORDER BY id LIMIT ?"
+    """The oldest of one origin, routines aside: as many as one prompt should take."""
+    clauses = f"{_OPEN} AND state = 'queued' AND origin = ? AND routine = '' ORDER BY id LIMIT ?"
     requests = await _select(db, clauses, origin, _BATCH)
     while len(requests) > 1 and sum(len(r.text + r.enclosure) for r in requests) > MAX_CHARACTERS:
         requests.pop()
     return requests
+
+
+async def next_routine(db: Reader, only: int | None = None) -> list[WakeRequest]:
+    """Each has a wake to itself, so that its report is its own."""
+    queued = f"{_OPEN} AND state = 'queued' AND routine != '' AND id = coalesce(?, id)"
+    return await _select(db, f"{queued} ORDER BY id LIMIT 1", only)
+
+
+async def open_for(db: Reader, routine: str) -> int | None:
+    request_id: int | None = await db.value(f"SELECT id FROM {_OPEN} AND routine = ?", routine)
+    return request_id
 
 
 async def next_from_others(db: Reader) -> list[WakeRequest]:
@@ -128,7 +145,7 @@ async def of_job(db: Reader, wake_id: int) -> list[WakeRequest]:
 async def recently_closed(db: Reader, origin: Origin, count: int) -> list[WakeRequest]:
     """Newest first. One that was dropped before any wake had it was never said."""
     where = (
-        "wake_queue INDEXED BY wake_queue_by_origin WHERE origin = ?"
+        "wake_queue INDEXED BY wake_queue_by_origin WHERE origin = ? AND routine = ''"
         " AND state IN ('done', 'failed') AND wake_id IS NOT NULL ORDER BY id DESC LIMIT ?"
     )
     return await _select(db, where, origin, count)
@@ -182,6 +199,16 @@ async def close(tx: Transaction, wake_id: int, stage: Stage) -> list[WakeRequest
     return await of_wake(tx, wake_id)
 
 
+async def prune(tx: Transaction, cutoff: float) -> bool:
+    """The owner's own messages stay."""
+    old = (
+        "SELECT id FROM wake_queue WHERE state IN ('done', 'failed') AND time < ?"
+        " AND (routine != '' OR origin != ?) LIMIT ?"
+    )
+    sql = f"DELETE FROM wake_queue WHERE id IN ({old}) RETURNING 1"
+    return bool(await tx.rows(sql, cutoff, Origin.OWNER, PRUNED_AT_ONCE))
+
+
 async def _select(db: Reader, clauses: str, *parameters: object) -> list[WakeRequest]:
     rows = await db.rows(f"SELECT * FROM {clauses}", *parameters)
     return [_request(row) for row in rows]
@@ -194,6 +221,7 @@ def _request(row: Row) -> WakeRequest:
         origin=Origin(row["origin"]),
         text=row["text"],
         enclosure=row["enclosure"],
+        routine=row["routine"],
         stage=Stage(row["state"]),
         wake_id=row["wake_id"],
         attempts=row["attempts"],

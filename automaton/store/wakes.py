@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from automaton.effects import Origin
-from automaton.store.database import Reader, Row, Transaction
+from automaton.store.database import PRUNED_AT_ONCE, Reader, Row, Transaction
 
 
 class Outcome(StrEnum):
@@ -25,6 +25,12 @@ class Wake:
     origin: Origin
     part: int
     job_began: float
+    routine: str = ""
+    """The schedule or watch that started it, if one did."""
+
+    @property
+    def is_own_time(self) -> bool:
+        return self.origin is Origin.SELF and not self.routine
 
     @property
     def first_of_job(self) -> int:
@@ -32,14 +38,18 @@ class Wake:
         return self.id - self.part + 1
 
 
-async def begin(tx: Transaction, origin: Origin, continuing: Wake | None = None) -> Wake:
+async def begin(
+    tx: Transaction, origin: Origin, routine: str = "", continuing: Wake | None = None
+) -> Wake:
     part, job_began = (continuing.part + 1, continuing.job_began) if continuing else (1, tx.now)
     (row,) = await tx.rows(
-        "INSERT INTO wakes (origin, part, job_began, began) VALUES (?, ?, ?, ?) RETURNING *",
+        "INSERT INTO wakes (origin, part, job_began, began, routine) VALUES (?, ?, ?, ?, ?)"
+        " RETURNING *",
         origin,
         part,
         job_began,
         tx.now,
+        routine,
     )
     return _wake(row)
 
@@ -57,7 +67,7 @@ async def unfinished(db: Reader) -> Wake | None:
 async def recent_summaries(db: Reader, origin: Origin, count: int) -> list[tuple[float, str]]:
     """When and how the latest wakes of one origin ended, oldest first."""
     rows = await db.rows(
-        "SELECT ended, summary FROM wakes WHERE origin = ? AND summary != ''"
+        "SELECT ended, summary FROM wakes WHERE origin = ? AND summary != '' AND routine = ''"
         " ORDER BY id DESC LIMIT ?",
         origin,
         count,
@@ -65,5 +75,12 @@ async def recent_summaries(db: Reader, origin: Origin, count: int) -> list[tuple
     return [(row["ended"], row["summary"]) for row in reversed(rows)]
 
 
+async def prune(tx: Transaction, cutoff: float) -> bool:
+    """The rows stay, because the ledger names them."""
+    old = "SELECT id FROM wakes WHERE summary IS NOT NULL AND ended < ? LIMIT ?"
+    sql = f"UPDATE wakes SET summary = NULL WHERE id IN ({old}) RETURNING 1"
+    return bool(await tx.rows(sql, cutoff, PRUNED_AT_ONCE))
+
+
 def _wake(row: Row) -> Wake:
-    return Wake(row["id"], Origin(row["origin"]), row["part"], row["job_began"])
+    return Wake(row["id"], Origin(row["origin"]), row["part"], row["job_began"], row["routine"])

@@ -113,7 +113,7 @@ class Tool:
         named: dict[Names, list[Any]] = {}
         for parameter in self._parameters:
             for mark in getattr(parameter.annotation, "__metadata__", ()):
-                if isinstance(mark, Names):
+                if isinstance(mark, Names) and arguments[parameter.name] is not None:
                     named.setdefault(mark, []).append(arguments[parameter.name])
         return named
 

@@ -1,11 +1,11 @@
 """Every built-in tool."""
 
-from automaton.tools import discovery, doors, files, shell, wake, web
+from automaton.tools import discovery, doors, files, models, routines, shell, survival, wake, web
 from automaton.tools.base import Tool
 
 BUILT_IN = tuple(
     value
-    for group in (shell, files, web, wake, doors, discovery)
+    for group in (shell, files, web, wake, routines, survival, models, doors, discovery)
     for value in vars(group).values()
     if isinstance(value, Tool)
 )

@@ -12,6 +12,7 @@ from automaton.conversation import ToolSpec
 from automaton.effects import Origin
 from automaton.errors import AutomatonError
 from automaton.owner.decisions import Plea, Question
+from automaton.policy.action import Caller
 from automaton.text import one_line
 from automaton.tools.base import PLEA, Result, Tool, ToolError
 
@@ -70,7 +71,7 @@ class Toolbox:
 
         return sorted(filter(score, self._enabled()), key=score, reverse=True)[:_SEARCH_RESULTS]
 
-    def bind(self, name: str, arguments: str | dict[str, Any]) -> Invocation:
+    def bind(self, name: str, arguments: str | dict[str, Any], caller: Caller) -> Invocation:
         if (tool := self.tools.get(name)) is None:
             near = "".join(f" Did you mean {n}?" for n in get_close_matches(name, self.tools, n=1))
             raise ToolError(f"There is no tool named {name}.{near} find_tools searches them all.")
@@ -79,9 +80,10 @@ class Toolbox:
         given = _parse(arguments) if isinstance(arguments, str) else arguments
         valid = tool.validate(given)
         if tool.forwards:
-            return self.bind(valid["name"], valid["arguments"])
+            return self.bind(valid["name"], valid["arguments"], caller)
         plea = Plea(*map(valid.pop, PLEA)) if tool.door else Plea()
-        return Invocation(tool, valid, [self._services[need] for need in tool.needs], given, plea)
+        services = {**self._services, Caller: caller}
+        return Invocation(tool, valid, [services[need] for need in tool.needs], given, plea)
 
     def _enabled(self) -> list[Tool]:
         """A stranger's wake is not offered, or billed for, what the gate would refuse it."""

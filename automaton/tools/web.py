@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from dataclasses import replace
 from hashlib import sha256
 from typing import Annotated
 from urllib.parse import unquote
@@ -10,6 +11,7 @@ from pydantic import StringConstraints
 
 from automaton.clock import HOUR, span
 from automaton.effects import Effect, Rate, Risk, Url
+from automaton.heartbeat.seen import Reported
 from automaton.hosts import Address
 from automaton.sandbox.workspace import DOWNLOADS, Workspace
 from automaton.text import counted, shorten, well_formed
@@ -21,6 +23,7 @@ from automaton.web.client import Response, WebError
 from automaton.web.reading import Reading
 
 _EMPTY = "[It has no text. A page may need JavaScript, which does not run here.]"
+_OLD = " [reported before]"
 _SHORT_MARGINS = 400
 _SHOWN_OF_AN_ERROR = 600
 
@@ -29,7 +32,7 @@ Query = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, ma
 
 @tool(effect=Effect.FETCH, risk=Risk.CAUTION, repeatable=True, core=True, rate=Rate(600, HOUR))
 async def web_fetch(
-    browser: Browser, workspace: Workspace, /, url: Url, save: bool = False
+    browser: Browser, workspace: Workspace, reported: Reported, /, url: Url, save: bool = False
 ) -> Result:
     """Read a web page, PDF, feed or JSON as text, or save the file to downloads/.
     To search, use_tool web_search(query)."""
@@ -39,8 +42,9 @@ async def web_fetch(
         return await _refusal(browser, fetched)
     if save:
         return await asyncio.to_thread(_save, workspace, fetched)
-    reading = await browser.read(fetched)
-    return await asyncio.to_thread(_paged, workspace, reading, response)
+    reading, remark = await _only_news(await browser.read(fetched), reported)
+    result = await asyncio.to_thread(_paged, workspace, reading, response)
+    return replace(result, note=f"{remark}\n{result.note}".strip())
 
 
 @tool(effect=Effect.FETCH, repeatable=True, rate=Rate(120, HOUR))
@@ -51,6 +55,23 @@ async def web_search(browser: Browser, /, query: Query) -> Result:
         return Result("No results. Try fewer or plainer words.")
     text = "\n\n".join(f"{hit.title}\n{hit.link}\n{hit.snippet}".strip() for hit in hits)
     return Result(text, counted(len(hits), "result"), source="a web search")
+
+
+async def _only_news(reading: Reading, reported: Reported) -> tuple[Reading, str]:
+    """In a schedule's wake, what it has reported before is left out, or else marked."""
+    if reading.items is not None:
+        old = await reported.among(item.link for item in reading.items if item.link)
+        items = [item for item in reading.items if item.link not in old]
+        count = counted(len(reading.items) - len(items), "item")
+        return reading._replace(items=items), f"[Left out, as reported before: {count}.]" * bool(
+            old
+        )
+    if not (old := await reported.among(reading.links)):
+        return reading, ""
+    marked = re.sub(
+        r"\]\((\S{1,2001}?)\)(?=\W|$)", lambda m: m[0] + _OLD * (m[1] in old), reading.text
+    )
+    return reading._replace(text=marked), ""
 
 
 async def _refusal(browser: Browser, fetched: Fetched) -> Result:
@@ -84,7 +105,7 @@ def _save(workspace: Workspace, fetched: Fetched) -> Result:
 
 def _paged(workspace: Workspace, reading: Reading, response: Response) -> Result:
     """The rest goes into a file, where it stays the same from page to page and can be searched."""
-    text, margins = well_formed(reading.text), well_formed(reading.margins)
+    text, margins = well_formed(reading.body), well_formed(reading.margins)
     if len(margins) <= _SHORT_MARGINS:
         text, margins = f"{text}\n\n{margins}".strip(), ""
     page, onward = first_page(text.encode())

@@ -12,12 +12,19 @@ from automaton.store.database import Reader, Transaction
 from automaton.treasury import ledger
 from automaton.treasury.ledger import Kind, Reservation, Spender
 
+OUT_OF_BUDGET = "out of budget"
+"""The topic of every alert about a wake that a cap stopped."""
 _SMALLEST_USEFUL_SHARE = 10 * CENT
 
 
 class Tier(StrEnum):
+    """From the best to the worst."""
+
     NORMAL = "normal"
     LOW_COMPUTE = "low_compute"
+
+    def is_below(self, other: "Tier") -> bool:
+        return list(Tier).index(self) > list(Tier).index(other)
 
 
 @dataclass(frozen=True)
@@ -104,7 +111,12 @@ async def spent_today(db: Reader) -> MicroUsd:
     return await ledger.spent_since(db, Kind.INFERENCE, db.now - DAY)
 
 
-def tier(policy: TreasuryPolicy, spent: MicroUsd) -> Tier:
+async def tier_now(db: Reader, policy: TreasuryPolicy) -> Tier:
     """The last fifth of the day's allowance is stretched by using the cheap model."""
-    allowance = policy.max_inference_daily_cents * CENT
-    return Tier.LOW_COMPUTE if 5 * spent > 4 * allowance else Tier.NORMAL
+    is_low = 5 * await spent_today(db) > 4 * policy.max_inference_daily_cents * CENT
+    by_choice = await db.value("SELECT low_compute_until > ? FROM thrift", db.now)
+    return Tier.LOW_COMPUTE if is_low or by_choice else Tier.NORMAL
+
+
+async def economise(tx: Transaction, until: float) -> None:
+    await tx.execute("UPDATE thrift SET low_compute_until = ?", until)

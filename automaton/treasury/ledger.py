@@ -111,6 +111,18 @@ async def spent_by_hour(
     return [((hour + 1) * HOUR, amount) for hour, amount in rows]
 
 
+async def spent_by_counterparty(
+    db: Reader, kind: Kind, start: float
+) -> list[tuple[str, MicroUsd, int]]:
+    """Each with its total and its number of entries."""
+    rows = await db.rows(
+        "SELECT counterparty, sum(counted), count(*) FROM ledger"
+        " WHERE kind = ? AND time > ? AND counted GROUP BY counterparty ORDER BY 2 DESC",
+        *(kind, start),
+    )
+    return [(name, amount, count) for name, amount, count in rows]
+
+
 async def spent_in_wakes(db: Reader, first: int, last: int) -> MicroUsd:
     sql = "SELECT sum(counted) FROM ledger WHERE wake_id BETWEEN ? AND ?"
     return await db.value(sql, first, last) or 0

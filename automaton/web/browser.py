@@ -1,9 +1,10 @@
 """Fetching under the web rules, which hold again at every redirect."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
+from typing import Any
 
 from automaton import hosts, vault
 from automaton.hosts import Address
@@ -12,7 +13,7 @@ from automaton.web import links
 from automaton.web.client import Client, Response, WebError
 from automaton.web.echo import Echo
 from automaton.web.reach import Reach, Standing, private_refusal
-from automaton.web.reading import Reading
+from automaton.web.reading import Item, Reading
 from automaton.web.worker import Worker
 
 MAX_REDIRECTS = 8
@@ -35,7 +36,7 @@ class Browser:
     worker: Worker
 
     async def fetch(
-        self, first: Address, *, is_configured: bool = False, accept: str = _READABLE
+        self, first: Address, *, is_configured: bool = False, headers: Mapping[str, str] = {}
     ) -> Fetched:
         """The caller has the right to ask for `first`. Where that leads is checked here.
 
@@ -53,7 +54,11 @@ class Browser:
                 self._check(address, standing, first, Echo(said))
                 response = await self.client.get(
                     address,
-                    {"Accept": accept, **({} if has_left else self._keys_for(address))},
+                    {
+                        "Accept": _READABLE,
+                        **headers,
+                        **({} if has_left else self._keys_for(address)),
+                    },
                     may_be_private=standing is Standing.LISTED,
                     max_mb=limits.max_mb,
                 )
@@ -67,13 +72,18 @@ class Browser:
         """Make it readable, and remember its links. An error page quotes too much to count."""
         response = fetched.response
         request = [str(response.address), response.content_type, fetched.said]
-        async with self.in_time("The response could not be made readable"):
-            text, margins, found = await self.worker.call("reading", request, response.body)
+        text, margins, items, found = await self.parse("reading", request, response.body)
         if response.ok:
             await links.remember(self.db, found)
         # Again, since markup or an encoding may have hidden a secret in the bytes.
-        text, margins = await asyncio.to_thread(self.db.redact.within, (text, margins))
-        return Reading(text, margins, found)
+        text, margins, items = await asyncio.to_thread(
+            self.db.redact.within, (text, margins, items)
+        )
+        return Reading(text, margins, items and [Item(*item) for item in items], found)
+
+    async def parse(self, module: str, request: Sequence[object], data: bytes) -> Any:
+        async with self.worker.turn, self.in_time("The response could not be made readable"):
+            return await self.worker.call(module, request, data)
 
     @asynccontextmanager
     async def in_time(self, failure: str) -> AsyncIterator[None]:

@@ -7,7 +7,7 @@ import socket
 import ssl
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from ipaddress import ip_address
 from typing import TYPE_CHECKING
@@ -28,6 +28,7 @@ _HEADERS = {
 }
 _PACKED = ("gzip", "x-gzip", "deflate", "br", "zstd")
 """Only gzip is asked for, so any other is a broken answer."""
+_VALIDATORS = (("etag", "If-None-Match"), ("last-modified", "If-Modified-Since"))
 _REDIRECTS = (301, 302, 303, 307, 308)
 
 
@@ -50,6 +51,8 @@ class Response:
     location: str | None = None
     """Where it redirects to, if it does."""
     retry_after: int | None = None
+    validators: Mapping[str, str] = field(default_factory=dict)
+    """The headers that would make a later request for it conditional."""
 
     @property
     def ok(self) -> bool:
@@ -137,4 +140,7 @@ async def _read(address: Address, response: "httpx.Response", max_mb: int) -> Re
         raise too_large
     wait = headers.get("retry-after", "")
     kind, seconds = headers.get("content-type", ""), int(wait[:9]) if wait.isdecimal() else None
-    return Response(address, response.status_code, kind, body, retry_after=seconds)
+    validators = {
+        ask: headers[had] for had, ask in _VALIDATORS if had in headers and headers[had].isascii()
+    }
+    return Response(address, response.status_code, kind, body, None, seconds, validators)

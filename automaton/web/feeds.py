@@ -8,22 +8,23 @@ import feedparser
 
 from automaton.text import one_line
 from automaton.web import markup
+from automaton.web.reading import Item, Reading
 
 _SUMMARY_CHARACTERS = 600
 
 
-def text_of(body: bytes, url: str, content_type: str) -> str | None:
+def read(body: bytes, url: str, content_type: str) -> Reading | None:
     """`None` if it is no feed after all."""
     # Given anything but a stream, feedparser would try it as a URL and as a file's name.
     headers = {"content-location": url, "content-type": content_type}
     feed = feedparser.parse(io.BytesIO(body), response_headers=headers, sanitize_html=False)
     if not (feed.entries or (feed.get("version") and feed.feed.get("title"))):
         return None
-    items = list(map(_item, feed.entries)) or ["[It has no items.]"]
-    return "\n\n".join([f"# {_field(feed.feed, 'title') or 'Feed'}", *items])
+    heading = f"# {_field(feed.feed, 'title') or 'Feed'}"
+    return Reading(heading, items=list(map(_item, feed.entries)))
 
 
-def _item(entry: Any) -> str:
+def _item(entry: Any) -> Item:
     links = [entry.get("link"), *(one.get("href") for one in entry.get("enclosures", ()))]
     lines = (
         f"## {one_line(_field(entry, 'title'), 300)}",
@@ -31,7 +32,9 @@ def _item(entry: Any) -> str:
         *(f"<{link}>" for link in links if link),
         _brief(_field(entry, "summary")),
     )
-    return "\n".join(filter(None, lines))
+    link = entry.get("link", "")
+    key = entry.get("id") or link or f"{lines[0]} {lines[-1]}"
+    return Item(key, link, "\n".join(filter(None, lines)))
 
 
 def _field(holder: Any, name: str) -> str:

@@ -5,6 +5,7 @@ Each format's library is imported only for a response in that format.
 
 import json
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
@@ -21,28 +22,42 @@ _HTML = re.compile(r"\s*<(?:!doctype\s+html|html|head|body)\b", re.I)
 _JSON_STRING_OR_SPACE = re.compile(r'("(?:[^"\\]++|\\.)*+")|\s+')
 
 
+class Item(NamedTuple):
+    """One entry of a feed."""
+
+    key: str
+    link: str
+    text: str
+
+
 class Reading(NamedTuple):
     text: str
-    margins: str
+    """For a feed, only its heading."""
+    margins: str = ""
     """A page's menus and footers, which are seldom worth their cost."""
-    links: list[str]
+    items: Sequence[Item] | None = None
+    links: Sequence[str] = ()
+
+    @property
+    def body(self) -> str:
+        return "\n\n".join([self.text, *(item.text for item in self.items or ())])
 
 
 def work(body: bytes, url: str, content_type: str, said: str) -> Reading:
-    text, margins = _convert(body, url, content_type.lower())
-    if len(text) + len(margins) > MAX_CHARACTERS:
+    reading = _convert(body, url, content_type.lower())
+    if len(whole := f"{reading.body}\n{reading.margins}") > MAX_CHARACTERS:
         raise AutomatonError(f"It is over {MAX_CHARACTERS:,} characters. Fetch it with save=true.")
-    return Reading(text, margins, _links(f"{text}\n{margins}", Address.parse(url), Echo(said)))
+    return reading._replace(links=_links(whole, Address.parse(url), Echo(said)))
 
 
-def _convert(body: bytes, url: str, content_type: str) -> tuple[str, str]:
+def _convert(body: bytes, url: str, content_type: str) -> Reading:
     """What a file starts with counts for more than its label, which servers often get wrong."""
     from w3lib.encoding import html_to_unicode
 
     if body[:1024].lstrip().startswith(b"%PDF-"):
         from automaton.web import pdf
 
-        return pdf.text_of(body), ""
+        return Reading(pdf.text_of(body))
     kind, (_, text) = content_type.partition(";")[0].strip(), html_to_unicode(content_type, body)
     start = text[:2048]
     if "\0" in start or re.match("image/(?!svg)|audio/|video/", kind):
@@ -50,16 +65,16 @@ def _convert(body: bytes, url: str, content_type: str) -> tuple[str, str]:
     if _FEED.match(start) or kind in ("application/rss+xml", "application/atom+xml"):
         from automaton.web import feeds
 
-        if items := feeds.text_of(body, url, content_type):
-            return items, ""
+        if feed := feeds.read(body, url, content_type):
+            return feed
     if start.lstrip().startswith(("{", "[")):
         with suppress(ValueError):
-            return _json(text), ""
+            return Reading(_json(text))
     if "html" in kind or (kind != "text/plain" and _HTML.match(start)):
         from automaton.web import markup
 
-        return markup.page(text, url)
-    return text, ""
+        return Reading(*markup.page(text, url))
+    return Reading(text)
 
 
 def _json(text: str) -> str:

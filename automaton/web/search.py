@@ -46,7 +46,7 @@ async def search(browser: Browser, query: str) -> list[Hit]:
 async def _keyless(browser: Browser, query: str) -> Found:
     given = browser.reach.settings.snapshot.variables
     request = [query, RESULTS, given.get("DDGS_PROXY"), given.get("SSL_CERT_FILE")]
-    async with browser.in_time("No search engine answered"):
+    async with browser.worker.turn, browser.in_time("No search engine answered"):
         found: Found = await browser.worker.call("keyless", request)
     return found
 
@@ -76,7 +76,9 @@ async def _brave(browser: Browser, query: str) -> Found:
 async def _ask(browser: Browser, url: str, advice: str, **parameters: str) -> dict[str, Any]:
     service = Address.parse(url)
     address = replace(service, target=f"{service.target}?{urlencode(parameters)}")
-    fetched = await browser.fetch(address, is_configured=True, accept="application/json")
+    fetched = await browser.fetch(
+        address, is_configured=True, headers={"Accept": "application/json"}
+    )
     if (status := fetched.response.status) == 429:
         raise WebError(f"{service.host} is limiting searches (429). Try again later.")
     with suppress(ValueError):

@@ -23,17 +23,17 @@ class Worker:
     def __init__(self) -> None:
         self._process: Process | None = None
         self._retirement: asyncio.TimerHandle | None = None
-        self._turn = asyncio.Lock()
+        self.turn = asyncio.Lock()
+        """Held around a call, so that the wait for it need not count against a time limit."""
 
     async def call(self, module: str, arguments: Sequence[object], data: bytes = b"") -> Any:
         """Run the `work` function of one of this package's modules. Cancelling kills it."""
-        async with self._turn:
-            try:
-                outcome = await self._exchange([module, arguments, len(data)], data)
-            except BaseException:
-                await self.close()
-                raise
-            self._retirement = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._dismiss)
+        try:
+            outcome = await self._exchange([module, arguments, len(data)], data)
+        except BaseException:
+            await self.close()
+            raise
+        self._retirement = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._dismiss)
         if "error" in outcome:
             raise WebError(outcome["error"])
         return outcome["value"]

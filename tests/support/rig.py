@@ -6,9 +6,14 @@ import time
 from contextlib import asynccontextmanager
 
 from automaton import settings_file
+from automaton.cli import routines as cli_routines
 from automaton.clock import Clock
+from automaton.heartbeat import routines, runs
+from automaton.heartbeat.routines import Kind, Plan
+from automaton.heartbeat.target import Target
 from automaton.owner import answers, decisions, messages, outbox
 from automaton.owner.answers import Answer, Verdict
+from automaton.rhythm import Rhythm
 from automaton.runtime import take_charge
 from automaton.settings_file import LiveSettings
 from automaton.store import journal
@@ -42,8 +47,8 @@ class DrivenClock(Clock):
     def __init__(self):
         self.skipped = 0.0
         self.readings_left = math.inf
-        self.horizon = math.inf
-        self.at_horizon = asyncio.Event()
+        self.timers = {}
+        """Only `Rig.live` moves time on to these, once everything is waiting."""
 
     def now(self):
         self.readings_left -= 1
@@ -51,12 +56,19 @@ class DrivenClock(Clock):
             raise Killed
         return time.time() + self.skipped
 
+    def jump_to(self, moment):
+        self.skipped += moment - self.now()
+
     async def sleep(self, seconds):
         await asyncio.sleep(0)
-        if self.now() + seconds > self.horizon:
-            self.at_horizon.set()
-            await asyncio.Future()
         self.skipped += seconds
+
+    async def sleep_until(self, moment):
+        self.timers[timer := asyncio.Event()] = moment
+        try:
+            await timer.wait()
+        finally:
+            del self.timers[timer]
 
 
 class Rig:
@@ -64,7 +76,7 @@ class Rig:
         self.home, self.db, self.model, self.clock = home, db, model, db.clock
         self.workspace = home.workspace
         self.environment = environment_for(model)
-        self.tools, self.resolver = list(BUILT_IN), LoopbackResolver()
+        self.tools, self.tasks, self.resolver = list(BUILT_IN), [], LoopbackResolver()
 
     def set(self, **settings):
         with settings_file.editing(self.home) as document:
@@ -80,7 +92,7 @@ class Rig:
     async def runtime(self):
         """Each use is a restart: nothing is kept but the home."""
         async with take_charge(
-            self.home, self.db, self.settings(), self.tools, self.resolver
+            self.home, self.db, self.settings(), self.tools, self.tasks, self.resolver
         ) as runtime:
             yield runtime
 
@@ -91,11 +103,25 @@ class Rig:
 
     async def live(self, seconds):
         """Be a daemon for this long."""
-        self.clock.horizon = self.clock.now() + seconds
-        self.clock.at_horizon.clear()
+        end = self.clock.now() + seconds
         async with self.runtime() as runtime:
-            await first_of(runtime.serve(), self.clock.at_horizon.wait())
-        self.clock.horizon = math.inf
+            await first_of(runtime.serve(), self._pass_time(runtime, end))
+
+    async def _pass_time(self, runtime, end):
+        timers = self.clock.timers
+        while True:
+            waiting = dict(timers)
+            # A ring that is on its way would end one of these waits within a few steps.
+            for _ in range(12):
+                await asyncio.sleep(0)
+            if len(waiting) < 2 or timers != waiting or runtime.scheduler.is_busy:
+                await asyncio.sleep(0.001)
+                continue
+            timer = min(timers, key=timers.get)
+            self.clock.jump_to(max(min(timers[timer], end), self.clock.now()))
+            if timers[timer] > end:
+                return
+            timer.set()
 
     async def tell(self, text):
         return await messages.send(self.db, text)
@@ -115,6 +141,21 @@ class Rig:
         self.model.will(calls(tool, **arguments), says("Tried."))
         assert (await self.ask()).text.startswith("Tried.")
         return self.model.results()[-1]
+
+    async def add(self, kind, name, when, prompt="Do the round.", zone="UTC", **target):
+        """A schedule or watch of the owner's."""
+        rhythm = Rhythm.parse(when, zone, self.db.now)
+        plan = Plan(Kind(kind), name, rhythm, prompt, Target.checked(**target) if target else None)
+        return await cli_routines.add(self.home, self.db, plan, replace=True)
+
+    async def after(self, seconds):
+        """Be stopped for this long, and then do what is due."""
+        self.clock.skipped += seconds
+        await self.run()
+
+    async def history(self, kind, name):
+        routine = await routines.require(self.db, Kind(kind), name)
+        return (await runs.latest(self.db, routine.id, 999))[::-1]
 
     async def script(self, text):
         """Run commands from a file, where no rule can see them and only the sandbox stops them."""

@@ -85,6 +85,8 @@ class _Handler(BaseHTTPRequestHandler):
             Visit(urlsplit(f"//{headers['host']}").hostname, self.path, headers)
         )
         page = self.server.pages.get(urlsplit(self.path).path, Page("No such page.", status=404))
+        if "ETag" in page.headers and headers.get("if-none-match") == page.headers["ETag"]:
+            page = Page(status=304)
         body = page.body.encode() if isinstance(page.body, str) else page.body
         length = {} if callable(body) else {"Content-Length": len(body)}
         self.send_response(page.status)

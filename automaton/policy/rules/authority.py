@@ -14,7 +14,7 @@ from automaton.text import quoted
 from automaton.web import reach
 from automaton.web.reach import Reach, Standing
 
-_ORDINARY = (Effect.NONE, Effect.NOTIFY, Effect.READ, Effect.WRITE, Effect.EXECUTE)
+_ORDINARY = (Effect.NONE, Effect.NOTIFY, Effect.STATUS, Effect.READ, Effect.WRITE, Effect.EXECUTE)
 _ONLY_IF_THE_OWNER_SAYS = 0
 _SEARCH_INSTEAD = "Try web_search: its results, and the links in pages, need no approval."
 
@@ -40,15 +40,16 @@ async def workspace(action: Action, facts: Facts) -> Opinion:
 
 async def host(action: Action, facts: Facts) -> Opinion:
     """Searches, allowed hosts and links from responses are read freely. Any other host asks."""
-    if action.effect is not Effect.FETCH:
+    if action.effect not in (Effect.FETCH, Effect.SCHEDULE):
         return None
     for address in map(Address.parse, action.names(Names.URL)):
         standing = await Reach(facts.db, facts.home, facts.live).standing(address)
         if standing is Standing.PRIVATE:
             return Deny(reach.private_refusal(address))
         if standing in (Standing.UNKNOWN, Standing.DENIED):
+            often = "once" if action.effect is Effect.FETCH else "again and again, as a watch"
             summary = (
-                f"Read {address} once. Nothing that it fetched linked there, so the agent wrote "
+                f"Read {address} {often}. Nothing that it fetched linked there, so the agent wrote "
                 f"this address itself, and {address.host} will see all of it."
             )
             topic = reach.topic_of(address)

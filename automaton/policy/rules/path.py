@@ -8,6 +8,7 @@ from automaton.effects import Effect, Names
 from automaton.policy.action import Action, Deny, Facts, Opinion
 from automaton.sandbox.workspace import PathRefused
 
+_ONLY_READ = (Effect.READ, Effect.SCHEDULE)
 _SENSITIVE = re.compile(
     r"/\.(ssh|gnupg|aws|azure|gcloud|kube)/"
     r"|/(\.env(?!.*(example|sample|template|dist))(\.[\w.-]+)?|\.netrc|\.pypirc|\.git-credentials"
@@ -24,7 +25,7 @@ async def confined(action: Action, facts: Facts) -> Opinion:
     """Files are in the workspace or a shared folder, wherever a link points."""
     try:
         for named in action.names(Names.PATH):
-            facts.workspace.locate(named, write=action.effect is not Effect.READ)
+            facts.workspace.locate(named, write=action.effect not in _ONLY_READ)
     except PathRefused as refusal:
         return Deny(str(refusal))
     return None

@@ -1,0 +1,44 @@
+"""A task is an async function that calls no model. What it returns goes into its history."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from automaton.home import Home
+from automaton.sandbox.shell import NoSandbox, Shell
+from automaton.settings_file import LiveSettings
+from automaton.store.database import Database
+from automaton.treasury.caps import Tier
+from automaton.web.browser import Browser
+
+
+@dataclass(frozen=True)
+class Means:
+    """What a task or a watch has to work with."""
+
+    db: Database
+    home: Home
+    settings: LiveSettings
+    browser: Browser
+    shell: Callable[[], Awaitable[Shell | NoSandbox]]
+
+
+Function = Callable[[Means], Awaitable[str]]
+
+
+@dataclass(frozen=True)
+class Task:
+    function: Function
+    cron: str
+    seconds: float
+    """It is cancelled after this long."""
+    lowest_tier: Tier
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+
+def task(
+    cron: str, *, seconds: float = 60, lowest_tier: Tier = Tier.LOW_COMPUTE
+) -> Callable[[Function], Task]:
+    return lambda function: Task(function, cron, seconds, lowest_tier)

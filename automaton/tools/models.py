@@ -1,0 +1,59 @@
+"""Choosing among the models that the owner named."""
+
+import asyncio
+
+from automaton.clock import HOUR
+from automaton.conversation import Usage
+from automaton.effects import Effect, Rate, Risk
+from automaton.inference import choice
+from automaton.inference.endpoints import Endpoint
+from automaton.inference.model import ModelError, Role
+from automaton.money import usd
+from automaton.settings_file import LiveSettings
+from automaton.store.database import Database
+from automaton.tools.base import ToolError, tool
+from automaton.treasury import caps
+
+_SAMPLE_TOKENS = 1_000
+
+
+@tool(effect=Effect.STATUS, repeatable=True)
+async def list_models(db: Database, settings: LiveSettings, /) -> str:
+    """List the models that you may think with, and their prices."""
+    role = Role.for_tier(await caps.tier_now(db, settings.current.treasury_policy))
+    in_use = (await choice.in_order(db, settings.snapshot, role))[:1]
+    lines = [
+        f"{endpoint.route.model}{' (in use)' * (endpoint in in_use)}: "
+        + await asyncio.to_thread(_prices, endpoint, db.now)
+        for endpoint in choice.on_offer(settings.snapshot)
+    ]
+    return "\n".join(lines)
+
+
+@tool(effect=Effect.WRITE, risk=Risk.CAUTION, repeatable=True, rate=Rate(6, HOUR))
+async def switch_model(
+    db: Database, settings: LiveSettings, /, model_id: str, reason: str = ""
+) -> str:
+    """Think with another of your owner's models from the next turn on. That loses the cache."""
+    offered = {one.route.model: one for one in reversed(choice.on_offer(settings.snapshot))}
+    if (endpoint := offered.get(model_id.strip())) is None:
+        raise ToolError(
+            f"Your owner's models are: {', '.join(sorted(offered))}. Choose one of those."
+        )
+    if fault := endpoint.fault():
+        raise ToolError(fault)
+    async with db.transaction() as tx:
+        await choice.choose(tx, settings.snapshot, endpoint)
+    return f"You now think with {endpoint.route.model}, except in low compute."
+
+
+def _prices(endpoint: Endpoint, now: float) -> str:
+    from automaton.inference.prices import tariff
+
+    try:
+        cost = tariff(endpoint).cost
+    except ModelError:
+        return "it has no known price, so it cannot be used"
+    samples = (Usage(_SAMPLE_TOKENS, 0), Usage(0, _SAMPLE_TOKENS))
+    read, written = (usd(int(cost(one, now) * 10**6 / _SAMPLE_TOKENS)) for one in samples)
+    return f"{read} in and {written} out, per million tokens"
