@@ -11,6 +11,9 @@ from urllib.parse import quote, urljoin, urlsplit
 
 MAX_URL_CHARACTERS = 2_000
 EVERY_PUBLIC_HOST = "*"
+MARKDOWN_DESTINATION = re.compile(
+    r"(?<=\])\(<?(https?://(?:[^\s()<>]|\([^\s()]*\)){1,2001}+)>?\)|<(https?://[^\s>]{1,2001})>"
+)
 
 _PORTS = {"http": 80, "https": 443}
 _LOCAL_NAMES = (".localhost", ".local", ".internal", ".lan", ".home.arpa")
@@ -123,6 +126,16 @@ def named_in(text: str) -> set[str]:
         with suppress(ValueError):
             found.add(_host(name.lower()))
     return {without_www(host) for host in found if not looks_private(host)}
+
+
+def identity(link: str) -> str:
+    """The same for one page, whichever feed led to it and however it was written down."""
+    with suppress(ValueError):
+        address = Address.parse(link)
+        path, _, query = address.target.partition("?")
+        kept = "&".join(part for part in query.split("&") if not part.startswith("utm_"))
+        return f"{without_www(address.authority)}{path.rstrip('/')}?{kept}"
+    return link
 
 
 def without_www(host: str) -> str:

@@ -20,6 +20,8 @@ CREATE TABLE routines (
     claimed REAL,
     leased_until REAL,
     failures INTEGER NOT NULL DEFAULT 0,
+    -- Whether the owner has heard of this run of failures.
+    is_reported INTEGER NOT NULL DEFAULT 0,
     slowdown INTEGER NOT NULL DEFAULT 0,
     UNIQUE (kind, name)
 ) STRICT;

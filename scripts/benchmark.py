@@ -20,8 +20,18 @@ from tests.support.site import Site
 
 YEAR = 365 * 86_400
 ROUNDS = 7
-IDLE_SECONDS = 20
-COMMANDS = ("status", "logs", "ledger", "ledger --json", "config get", "decisions", "policy")
+IDLE_SECONDS = 60
+COMMANDS = (
+    "status",
+    "logs",
+    "ledger",
+    "ledger --json",
+    "config get",
+    "decisions",
+    "policy",
+    "heartbeat",
+    "schedule list",
+)
 
 ARTICLE = "<p>The tide turns at <a href=/{0}>six</a>, and the harbour opens at nine. {0}</p>"
 
@@ -29,7 +39,7 @@ HISTORY = f"""
 CREATE TEMP TABLE n AS
     WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1000000)
     SELECT i, unixepoch() - {YEAR} * (1 - i / 1e6) AS time FROM n;
-INSERT INTO wakes SELECT i / 50, 'owner', 1, time, time, time, 'answered', 'Done.' FROM n
+INSERT INTO wakes SELECT i / 50, 'owner', 1, time, time, time, 'answered', 'Done.', '' FROM n
     WHERE i % 50 = 0;
 INSERT INTO wake_queue (key, time, origin, state, wake_id, text)
     SELECT id, began, 'owner', 'done', id, 'How are the ferns?' FROM wakes;

@@ -90,18 +90,53 @@ def test_a_zone_is_known_by_its_name_in_any_case_and_never_guessed():
         *(("$64,250", "64250"), ("Price: $1,234.50.", "1234.5"), ("1.234,50 €", "1234.5")),
         *(("12,5 %", "12.5"), ("1\u202f234", "1234"), ("−$3.5", "-3.5"), ("0,125", "0.125")),
         *(("1.5e-07", "0.00000015"), ("1,00,000", "100000"), ("CHF 1'250.-", "1250"), (".5", ".5")),
+        *(("Rs.500", "500"), ("Price - $50", "50"), ("–5 °C", "-5"), ("3 m deep", "3")),
     ],
 )
 def test_a_number_is_read_as_pages_write_it(text, number):
     assert number_in(text) == Decimal(number)
 
 
-@pytest.mark.parametrize("text", ["", "sold out", "$5, was $9", "$1.2M", "3 million", "1.2.3"])
+@pytest.mark.parametrize(
+    "text",
+    ["", "sold out", "$5, was $9", "$1.2M", "3 Million", "1.2.3", "$1.2m", "900G", "1,2 Mio."],
+)
 def test_anything_but_one_plain_number_is_refused(text):
     with pytest.raises(AutomatonError, match="not one plain number"):
         number_in(text)
 
 
-def test_a_difference_is_what_came_and_went_and_order_is_none():
-    assert difference("Gold\n12\nTin\n3", "Tin\n3\nGold\n14", is_page=True) == "  Gold\n+ 14\n- 12"
-    assert difference("a\nb", " b\n\na ", is_page=False) == ""
+BIKES = "Red\n{}\nBlue\n{}\nGreen\n{}"
+LINKED = "[Widget](https://a.example/w_(1)?t={1}){0}[Buy](https://a.example/b)"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        (BIKES.format(*"xxx"), BIKES.format(*"oxx"), "  Red\n- x\n+ o"),
+        ('{"a": 1, "b": [2]}', '{"b": [2], "a": 1}', ""),
+        (
+            '[{"up": 1, "id": "db"}]',
+            '[{"id": "db", "up": 0}]',
+            '- $[] = {"id": "db", "up": 1}\n+ $[] = {"id": "db", "up": 0}',
+        ),
+        (LINKED.format("$19. Now", 1), LINKED.format("$19. Now", "2" * 500), ""),
+        ("a\nb", " a\n\nb ", ""),
+    ],
+)
+def test_a_difference_names_what_changed(old, new, expected):
+    assert difference(old, new, is_page=True) == expected
+
+
+@given(
+    *[
+        st.lists(
+            st.sampled_from(
+                ["In stock", "Sold out", "Red", LINKED.format("$19", 0), LINKED.format("$29", 0)]
+            )
+        )
+    ]
+    * 2
+)
+def test_no_readable_change_is_missed(old, new):
+    assert bool(difference("\n".join(old), "\n".join(new), is_page=True)) is (old != new)

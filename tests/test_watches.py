@@ -47,7 +47,7 @@ def page(words, token=0):
 async def test_only_a_change_in_what_a_person_reads_wakes_the_model_and_only_once(looks):
     woken = await looks(page("Open.", 1), page("Open.", 2), page("Closed.", 3), page("Closed.", 4))
     assert [bool(change) for change in woken] == [False, False, True, False]
-    assert re.fullmatch(r"  # Harbour\n\+ Closed\. .*\n- Open\. .*", woken[2])
+    assert re.fullmatch(r"  # Harbour\n- Open\. .*\n\+ Closed\. .*", woken[2])
 
 
 async def test_requests_are_conditional(rig, site, model):
@@ -74,7 +74,7 @@ async def test_a_feed_yields_only_items_that_it_has_never_yielded(looks):
 
 async def test_a_selector_ignores_the_rest_of_the_page(looks):
     pages = (f"<p>{n}</p><b class=stock>{stock}</b>" for n, stock in enumerate(["No", "No", "Yes"]))
-    assert await looks(*pages, select="b.stock") == [None, None, "+ Yes\n- No"]
+    assert await looks(*pages, select="b.stock") == [None, None, "- No\n+ Yes"]
 
 
 async def test_a_threshold_fires_on_crossing_and_again_only_after_it_is_back(looks):
@@ -94,7 +94,9 @@ async def test_a_value_that_starts_beyond_its_line_is_a_baseline_and_the_owner_h
     assert "starts above 1000, at 1250.00" in (await rig.letters("alert"))[0]
 
 
-@pytest.mark.parametrize("broken", [None, "<p>Redesigned", "<b>Sold out</b>"])
+@pytest.mark.parametrize(
+    "broken", [None, "<p>Redesigned", "<b>Sold out</b>", "<b>$19<small>99</small></b>"]
+)
 async def test_a_source_that_is_down_is_reported_once_and_is_no_change(rig, looks, broken):
     woken = await looks(
         "<b>5</b>", broken, broken, broken, "<b>5</b>", "<b>9</b>", select="b", above=7
@@ -102,6 +104,52 @@ async def test_a_source_that_is_down_is_reported_once_and_is_no_change(rig, look
     assert [bool(change) for change in woken] == [False] * 5 + [True]
     (alert,) = await rig.letters("alert")
     assert "watch it is failing" in alert
+
+
+async def test_a_second_outage_is_reported_if_it_lasts(rig, looks):
+    await looks("Up.", None, "Up.", *[None] * 50)
+    assert len(await rig.letters("alert")) == 2
+
+
+async def test_a_watch_can_wait_for_something_to_appear(rig, model, looks):
+    lists = (json.dumps({"incidents": names}) for names in ([], ["DB down"], [], ["DB down"]))
+    woken = await looks(*lists, json_path="incidents[*]")
+    assert ["+ DB down" in (change or "") for change in woken] == [False, True, False, True]
+    assert "finds nothing yet" in (await rig.letters("alert"))[0]
+    await rig.add("watch", "it", "every 1h", path=str(file := rig.workspace / "later"))
+    await rig.run()
+    file.write_text("Here.")
+    await rig.after(HOUR)
+    assert "+ Here." in model.brief()
+
+
+async def test_a_busy_feed_is_slowed_without_losing_an_item(rig, site, model):
+    def latest(request):
+        newest = int((rig.clock.now() - began) // (10 * MINUTE)) + 20
+        request.wfile.write(feed(*range(newest - 20, newest)).encode())
+
+    began = rig.clock.now()
+    await rig.add("watch", "it", "every 15m", url=site.serve("/", latest, "text/xml"))
+    await rig.live(2 * DAY)
+    changes = "".join(change_in(model.brief(n)) for n in range(len(model.requests)))
+    stories = list(map(int, re.findall(r"Story (\d+)", changes)))
+    assert stories == list(range(20, stories[-1] + 1))
+    assert len(model.requests) < 48 < 250 < len(stories)
+
+
+async def test_a_log_is_followed_through_rotation_and_only_new_lines_count(rig, model, tmp_path):
+    (logs := tmp_path / "logs").mkdir()
+    (logs / "1").write_text("ERROR old\n")
+    (logs / "2").write_text("")
+    (current := logs / "app.log").symlink_to("1")
+    await rig.add("watch", "it", "every 1h", path=str(current))
+    await rig.run()
+    current.unlink()
+    current.symlink_to("2")
+    await rig.after(HOUR)
+    (logs / "2").write_text("ERROR new\n")
+    await rig.after(HOUR)
+    assert [change_in(model.brief(n)) for n in range(len(model.requests))] == ["+ ERROR new"]
 
 
 async def test_a_daily_watch_that_fails_is_tried_again_soon(rig, site):
@@ -217,7 +265,7 @@ def test_an_owner_watches_a_price_from_the_command_line(owner, model, site):
         (("--url", "https://a.example", "--select", "p >> [["), "such as span.price"),
         (("--url", "https://a.example", "--json-path", "$[?"), "such as $.data"),
         (("--url", "https://a.example", "--above", "1,000"), "such as 1250.5"),
-        (("--path", "nothing"), "does not exist"),
+        (("--path", "no/thing"), "does not exist"),
         (("--path", "."), "keys are kept"),
     ],
 )

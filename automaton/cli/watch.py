@@ -108,13 +108,18 @@ async def _facts(db: Database, routine: routines.Routine, value: str | None) -> 
 def _real_path(home: Home, typed: Path) -> str:
     """A relative path starts here if that exists, and otherwise in the workspace."""
     workspace, path = home.workspace.resolve(), typed.expanduser()
-    real = (path if path.exists() else workspace / path).resolve()
-    if not real.exists():
-        raise AutomatonError(f"{real} does not exist. To see it appear, watch its folder.")
+    path = path.absolute() if path.exists() else workspace / path
+    if not (real := path.resolve()).parent.is_dir():
+        raise AutomatonError(f"The folder {real.parent} does not exist.")
     overlaps = real.is_relative_to(home.root) or home.root.is_relative_to(real)
     if overlaps and not real.is_relative_to(workspace):
         raise AutomatonError(f"{real} overlaps {home.root}, where the agent's keys are kept.")
-    return str(real)
+    # A link such as logs/current goes on to name other files in its folder.
+    return str(
+        real.parent / path.name
+        if path.is_symlink() and path.parent.resolve() == real.parent
+        else real
+    )
 
 
 async def _require_reach(home: Home, db: Database, address: Address) -> None:

@@ -148,9 +148,17 @@ async def claim(tx: Transaction, routine: Routine, lease_seconds: float | None) 
     )
 
 
-async def release(tx: Transaction, routine_id: int, failures: int) -> None:
-    sql = "UPDATE routines SET leased_until = NULL, failures = ? WHERE id = ?"
-    await tx.execute(sql, failures, routine_id)
+async def release(tx: Transaction, routine_id: int, failures: int) -> bool:
+    """Return whether the owner has heard of this run of failures."""
+    sql = (
+        "UPDATE routines SET leased_until = NULL, failures = ?1, is_reported = is_reported AND ?1"
+        " WHERE id = ?2 RETURNING is_reported"
+    )
+    return bool(await tx.value(sql, failures, routine_id))
+
+
+async def mark_reported(tx: Transaction, routine_id: int) -> None:
+    await tx.execute("UPDATE routines SET is_reported = 1 WHERE id = ?", routine_id)
 
 
 async def leased(db: Reader) -> list[Routine]:

@@ -166,11 +166,11 @@ async def _finish(tx: Transaction, routine: Routine, outcome: Outcome, detail: s
         return
     failures = 0 if outcome is Outcome.DONE else routine.failures + 1
     await runs.record(tx, routine.id, routine.due or tx.now, outcome, detail)
-    await routines.release(tx, routine.id, failures)
-    plan = routine.plan
-    if failures == _ALERT_AT[plan.kind]:
+    is_reported, plan = await routines.release(tx, routine.id, failures), routine.plan
+    if failures >= _ALERT_AT[plan.kind] and not is_reported:
         text = f"The {plan.label} is failing, which is not reported again while it lasts. {detail}"
-        await outbox.alert(tx, text, topic=f"failing {plan.label}")
+        if await outbox.alert(tx, text, topic=f"failing {plan.label}"):
+            await routines.mark_reported(tx, routine.id)
     # A daily watch must not lose its day to a network that was a minute late in coming up.
     if plan.kind is Kind.WATCH and 0 < failures <= _RETRIES:
         await routines.bring_forward(tx, routine.id, tx.now + _RETRY_SECONDS)

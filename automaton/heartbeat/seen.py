@@ -25,20 +25,13 @@ class Reported:
         requests = [one for one in await wake_queue.of_wake(self.db, self.wake_id) if one.routine]
         if not (requests and (run := await runs.of_request(self.db, requests[0].id))):
             return set()
-        keys = {link: link_key(link) for link in links}
+        keys = {link: hosts.identity(link) for link in links}
         found = await known(self.db, run.routine_id, keys.values())
         return {link for link, key in keys.items() if key in found}
 
 
-def link_key(link: str) -> str:
-    """The same page, whichever feed led to it, and however the model wrote it down."""
-    place, _, query = link.partition("://")[2].removeprefix("www.").partition("?")
-    kept = "&".join(part for part in query.split("&") if not part.startswith("utm_"))
-    return f"link {place.rstrip('/')}?{kept}"
-
-
 async def add_links(tx: Transaction, routine_id: int, report: str) -> None:
-    await add(tx, routine_id, (link_key(str(link)) for link in hosts.links_in(report)))
+    await add(tx, routine_id, (hosts.identity(str(link)) for link in hosts.links_in(report)))
 
 
 async def add(tx: Transaction, routine_id: int, keys: Iterable[str]) -> None:

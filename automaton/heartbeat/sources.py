@@ -23,6 +23,7 @@ from automaton.text import well_formed
 COMMAND_SECONDS = 30
 MAX_FILES = 10_000
 MAX_BYTES = 1 << 20
+NO_MATCH, NO_FILE = "[Nothing matches]", "[There is no such file]"
 _NOT_MODIFIED = 304
 
 
@@ -35,15 +36,27 @@ async def look(means: Means, plan: Plan, last: Sight | None) -> Sight | None:
     if target.command:
         data = await _output_of(means, target.command)
     else:
-        # What the owner names they mean to show. The agent's watches see only what it can.
-        also = [] if plan.author.is_agent else [Path(target.source)]
-        workspace = Workspace(means.home, means.settings, also)
-        data = await asyncio.to_thread(_at_path, workspace, target.source)
+        try:
+            data = await asyncio.to_thread(
+                _at_path, _view_for(means, plan, target.source), target.source, plan.name
+            )
+        except FileNotFoundError:
+            # Until a file has first appeared, its absence is what is being watched.
+            if last and last.content != NO_FILE:
+                raise AutomatonError(f"{target.path} is gone.") from None
+            return Sight(NO_FILE)
     data = await asyncio.to_thread(means.db.redact.in_bytes, data)
     if _is_same(fingerprint := sha256(data).hexdigest(), last):
         return None
     content = await _part_of(means, target, data, "") or data.decode("utf-8-sig", "replace")
     return Sight(content, fingerprint=fingerprint)
+
+
+def is_log(target: Target, last: Sight) -> bool:
+    """Old lines leave a log as it is rotated or outgrows the limit, and that is no news."""
+    path = target.path or ""
+    is_long = len(last.content.encode()) > MAX_BYTES * 0.9
+    return bool(path) and not target.has_condition and (is_long or path.endswith(".log"))
 
 
 async def _at_url(means: Means, target: Target, last: Sight | None) -> Sight | None:
@@ -84,12 +97,25 @@ async def _output_of(means: Means, command: str) -> bytes:
     if done.status and (done.status > 1 or done.output.strip() not in ("", "0")):
         last_line = done.output.strip().rpartition("\n")[2]
         raise AutomatonError(f"Its command ended with status {done.status}. {last_line}")
-    return (done.output or f"[Exit status {done.status}]").encode()[-MAX_BYTES:]
+    return (
+        done.output or ("[Failure, with no output]" if done.status else "[No output]")
+    ).encode()[-MAX_BYTES:]
 
 
-def _at_path(workspace: Workspace, path: str) -> bytes:
+def _view_for(means: Means, plan: Plan, source: str) -> Workspace:
+    """What the owner names they mean to show, and if it is a link, what it comes to name beside it.
+
+    The agent's watches see only what the agent can.
+    """
+    path = Path(source)
+    also = [] if plan.author.is_agent else [path.parent if path.is_symlink() else path]
+    return Workspace(means.home, means.settings, also)
+
+
+def _at_path(workspace: Workspace, path: str, name: str) -> bytes:
+    reports = workspace.root / REPORTS
     if (real := workspace.locate(path, write=False)).is_dir():
-        return _listing(real, workspace.root / REPORTS)
+        return _listing(real, {str(reports), str(reports / name)})
     with workspace.open(path) as file:
         size = (facts := os.fstat(file.fileno())).st_size
         if b"\0" in file.read(2048):
@@ -97,12 +123,12 @@ def _at_path(workspace: Workspace, path: str) -> bytes:
         # A file that has outgrown the limit is taken for a log, which changes at its end.
         file.seek(max(size - MAX_BYTES, 0))
         data = file.read(MAX_BYTES)
-    return data if size <= MAX_BYTES else f"[{size:,} bytes]\n".encode() + data.partition(b"\n")[2]
+    return data if size <= MAX_BYTES else data.partition(b"\n")[2]
 
 
-def _listing(folder: Path, reports: Path) -> bytes:
+def _listing(folder: Path, reports: set[str]) -> bytes:
     """Its own reports are left out, or each would set the watch off again."""
-    entries = tree.walk(folder, lambda one: tree.is_by_product(one) or one.path == str(reports))
+    entries = tree.walk(folder, lambda one: tree.is_by_product(one) or one.path in reports)
     files = list(islice((one for one in entries if not one.is_dir()), MAX_FILES + 1))
     if len(files) > MAX_FILES:
         raise AutomatonError(f"{folder} holds over {MAX_FILES:,} files. Watch a folder inside it.")
@@ -124,7 +150,7 @@ async def _part_of(means: Means, target: Target, data: bytes, content_type: str)
         return None
     request = [content_type, target.select, target.json_path]
     part: str = await means.browser.parse("extract", request, data)
-    return means.db.redact(part)
+    return means.db.redact(part) or NO_MATCH
 
 
 def _is_same(fingerprint: str, last: Sight | None) -> bool:

@@ -77,4 +77,4 @@ async def _earlier(db: Reader, routine: Routine) -> str:
     if not shown:
         return ""
     fenced, _ = fence.screen("\n\n".join(shown), "your earlier reports", is_outside=True)
-    return prompt("reported_before", name=routine.plan.name, reports=fenced)
+    return prompt(f"{routine.plan.kind}_before", name=routine.plan.name, reports=fenced)

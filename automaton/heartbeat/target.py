@@ -11,10 +11,12 @@ from automaton.hosts import Address
 from automaton.text import one_line, quoted
 
 _NUMBER = re.compile(
-    r"(?:(?<!\w)[-\u2212]\W{,2}?)?(?:\d(?:[\d.,]|['\u2019\xa0\u202f ](?=\d{3}\b))*|\.\d+)"
-    r"(?:e[-+]?\d{1,3})?(?: ?(?:[kKMB]|bn|thousand|million|billion)\b)?"
+    r"(?P<minus>(?<![\w)])[-\u2212\u2013][$\xa3\u20ac]?)?"
+    r"(?P<digits>\d(?:[.,]?\d|['\u2019\xa0\u202f ](?=\d{3}\b))*|(?<![\w.])\.\d+)"
+    r"(?:e(?P<exponent>[-+]?\d{1,3}))?"
+    r"(?P<magnitude>[kmbgt]\b| ?(?:[kmgt]i?b|bn|mio|mrd|thousand|[mbtr]+illion)\b|(?-i: [KMB]\b))?",
+    re.I,
 )
-_MINUS = "-\u2212"
 _FORMS = (
     # Digits with what separates their thousands, and then their decimals.
     (r"\d*(\.\d+)?", "", "."),
@@ -84,16 +86,14 @@ class Target(BaseModel):
 
 def number_in(text: str) -> Decimal:
     """One number, as pages write them. `1,250` is over a thousand, and `1.250` is under two."""
-    found = _NUMBER.findall(text[:1_000])
-    if len(found) == 1 and len(text) <= 1_000:
-        digits, _, exponent = re.sub(
-            r"^[-\u2212][^\d.]*|['\u2019\s]|[.,]$", "", found[0]
-        ).partition("e")
+    found = list(_NUMBER.finditer(text[:1_000]))
+    if len(found) == 1 and len(text) <= 1_000 and not (number := found[0])["magnitude"]:
+        digits = re.sub(r"[^\d.,]", "", number["digits"])
         for form, thousands, point in _FORMS:
-            if digits and re.fullmatch(form, digits):
+            if re.fullmatch(form, digits):
                 plain = digits.replace(thousands, "").replace(point, ".")
-                return Decimal(f"{'-' * (found[0][0] in _MINUS)}{plain}e{exponent or 0}")
+                return Decimal(f"{'-' * bool(number['minus'])}{plain}e{number['exponent'] or 0}")
     raise AutomatonError(
-        f"{quoted(one_line(text, 60))} is not one plain number. Narrow it down with a CSS selector "
-        "or a JSON path."
+        f"{quoted(one_line(text, 60))} is not one plain number, with no k, M or G after it. "
+        "A CSS selector or a JSON path can narrow it down."
     )

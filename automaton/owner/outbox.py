@@ -82,14 +82,16 @@ async def post(
 
 async def alert(
     tx: Transaction, text: str, topic: str | None = None, cooldown: float = DAY
-) -> None:
-    """Raise a matter once in its cooldown. With no topic, only the same words are the same."""
-    if await tx.rows(
+) -> bool:
+    """Raise a matter unless it is cooling down. With no topic, the words are the matter."""
+    is_due = await tx.rows(
         "INSERT INTO cooldowns VALUES (?1, ?2 + ?3)"
         " ON CONFLICT DO UPDATE SET until = excluded.until WHERE until <= ?2 RETURNING 1",
         *(_digest(topic or text), tx.now, cooldown),
-    ):
+    )
+    if is_due:
         await post(tx, f"alert:{uuid4()}", Kind.ALERT, text)
+    return bool(is_due)
 
 
 def answer_key(wake_id: int) -> str:

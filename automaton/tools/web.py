@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections import Counter
 from dataclasses import replace
 from hashlib import sha256
 from typing import Annotated
@@ -9,6 +10,7 @@ from urllib.parse import unquote
 
 from pydantic import StringConstraints
 
+from automaton import hosts
 from automaton.clock import HOUR, span
 from automaton.effects import Effect, Rate, Risk, Url
 from automaton.heartbeat.seen import Reported
@@ -60,7 +62,10 @@ async def web_search(browser: Browser, /, query: Query) -> Result:
 async def _only_news(reading: Reading, reported: Reported) -> tuple[Reading, str]:
     """In a schedule's wake, what it has reported before is left out, or else marked."""
     if reading.items is not None:
-        old = await reported.among(item.link for item in reading.items if item.link)
+        # Items that share a page, as on a status feed, cannot be told apart by their link.
+        pages = Counter(hosts.identity(item.link) for item in reading.items)
+        own = (item.link for item in reading.items if pages[hosts.identity(item.link)] == 1)
+        old = await reported.among(filter(None, own))
         items = [item for item in reading.items if item.link not in old]
         count = counted(len(reading.items) - len(items), "item")
         return reading._replace(items=items), f"[Left out, as reported before: {count}.]" * bool(
@@ -68,8 +73,8 @@ async def _only_news(reading: Reading, reported: Reported) -> tuple[Reading, str
         )
     if not (old := await reported.among(reading.links)):
         return reading, ""
-    marked = re.sub(
-        r"\]\((\S{1,2001}?)\)(?=\W|$)", lambda m: m[0] + _OLD * (m[1] in old), reading.text
+    marked = hosts.MARKDOWN_DESTINATION.sub(
+        lambda link: link[0] + _OLD * ((link[1] or link[2]) in old), reading.text
     )
     return reading._replace(text=marked), ""
 

@@ -1,18 +1,21 @@
 """One part of a document, by CSS selector or JSON path. This runs in the worker."""
 
 import json
+import re
+from typing import TYPE_CHECKING
 
 from automaton.errors import AutomatonError
 
+if TYPE_CHECKING:
+    from selectolax.lexbor import LexborNode
+
 
 def work(body: bytes, content_type: str, select: str | None, json_path: str | None) -> str:
-    """One line for each match."""
+    """One line for each match, if there is any."""
     from w3lib.encoding import html_to_unicode
 
     _, text = html_to_unicode(content_type, body)
     found = _by_selector(text, select) if select else _by_path(text, json_path or "")
-    if not any(found):
-        raise AutomatonError(f"Nothing in it matches {select or json_path}.")
     return "\n".join(found)
 
 
@@ -29,13 +32,17 @@ def _by_selector(html: str, select: str) -> list[str]:
 
     tree = LexborHTMLParser(html)
     tree.strip_tags(["script", "style"])
-    # Without a gap, the cents of $19<sup>99</sup> would run into its dollars.
-    for node in tree.css("sup, br, td, li, p, div"):
-        node.insert_before(" ")
     try:
-        return [" ".join(node.text().split()) for node in tree.css(select)]
+        return list(map(_text_of, tree.css(select)))
     except SelectolaxError:
         raise AutomatonError(f"{select!r} is not a CSS selector, such as span.price.") from None
+
+
+def _text_of(node: "LexborNode") -> str:
+    """Digits of two elements stay apart, or the cents of $19<sup>99</sup> would become dollars."""
+    text = re.sub(r"(?<=\d)\s*\0[\s\0]*(?=\d)", " | ", node.text(separator="\0")).replace("\0", "")
+    text = text.strip() or node.attrs.get("content") or node.attrs.get("value") or f"<{node.tag}>"
+    return " ".join(text.split())
 
 
 def _by_path(text: str, path: str) -> list[str]:

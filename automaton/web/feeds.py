@@ -6,6 +6,7 @@ from typing import Any
 
 import feedparser
 
+from automaton import hosts
 from automaton.text import one_line
 from automaton.web import markup
 from automaton.web.reading import Item, Reading
@@ -33,7 +34,7 @@ def _item(entry: Any) -> Item:
         _brief(_field(entry, "summary")),
     )
     link = entry.get("link", "")
-    key = entry.get("id") or link or f"{lines[0]} {lines[-1]}"
+    key = entry.get("id") or f"{lines[0]} {hosts.identity(link) if link else lines[-1]}"
     return Item(key, link, "\n".join(filter(None, lines)))
 
 
