@@ -72,6 +72,8 @@ def iso(moment: float, zone: str | None = None) -> str:
 def parse_duration(text: str) -> float:
     """Seconds in `90s`, `1h30m`, `2 hours` or `a day`. Raise `ValueError` for anything else."""
     seconds = sum(durations_in(text))
+    if re.search(r"\d ?M\b", text):
+        raise ValueError("could be minutes or months: write it such as 5m or 30d")
     if not 1 <= seconds <= _LONGEST or _DURATION.sub("", text.lower()).strip():
         raise ValueError("should be a length of time of up to ten years, such as 30m, 2h or 7d")
     return seconds

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from pydantic.alias_generators import to_camel
 
 from automaton import hosts
-from automaton.clock import zone_named
+from automaton.clock import DAY, iso, zone_named
 from automaton.errors import AutomatonError
 
 DEFAULT_GOAL = (
@@ -167,8 +167,10 @@ class Settings(Section):
         from tzlocal import get_localzone_name
 
         with suppress(LookupError, ValueError):
-            if name := get_localzone_name() or ("UTC" if set(time.tzname) == {"UTC"} else None):
-                return zone_named(name)
+            name, now = zone_named(get_localzone_name() or "UTC"), time.time()
+            # The library overlooks a TZ that is a rule and not a name, such as EST5EDT.
+            if all(iso(moment) == iso(moment, name) for moment in (now, now + 182 * DAY)):
+                return name
         raise AutomatonError(
             "This machine's time zone has no name. Give yours, such as with "
             "`automaton config set timezone Europe/Oslo`."

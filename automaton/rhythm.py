@@ -45,6 +45,10 @@ class Rhythm:
         fields = _MACROS.get(expression.strip().lower(), expression).split()
         if len(fields) != 5:
             raise ValueError(f"{expression!r} has {len(fields)} fields. {_CRON_FORM}")
+        for field, length in zip(fields, (60, 24), strict=False):
+            if any(int(step) > length for step in re.findall(r"/(\d{1,9})", field)):
+                raise ValueError(f"Cron cannot step by {field!r}. Use an interval, such as 90m.")
+        fields[4] = re.sub(r"(?<=[A-Z1-6])-(SUN|0)\b", "-7", fields[4].upper())
         rhythm = cls(zone, cron=" ".join(fields))
         try:
             if rhythm.after(now) is None:
@@ -74,9 +78,9 @@ class Rhythm:
     def parse(cls, text: str, zone: str, now: float) -> Self:
         """Any of the three: `0 8 * * 1-5`, `every 2h`, `at 2030-01-31 09:00` or `in 2h`."""
         word, _, rest = text.strip().partition(" ")
-        if word.lower() == "every":
+        if word.lower() == "every" and re.match(r"\d|an? |half ", rest):
             return cls.by_interval(rest, zone, now)
-        if word.lower() in ("at", "in"):
+        if word.lower() in ("at", "in") or ":" in text:
             return cls.once(rest if word.lower() == "at" else text, zone, now)
         return cls.by_cron(text, zone, now)
 

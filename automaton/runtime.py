@@ -101,6 +101,8 @@ class Runtime:
         if why := unready(self._snapshot):
             await journal.note(self._db, why)
             await self._rest(Setback(why))
+            if await wake_queue.waiting_routines(self._db):
+                await self._report(f"Schedules and watches are waiting, and cannot run. {why}")
             return False
         if (wake := await self._agent.next_wake(only=only)) is None:
             return False
@@ -167,8 +169,8 @@ class Runtime:
             return expiry
         if self.setback:
             return min(expiry, self.setback.retry_at)
-        is_own_time = self._settings.current.self_directed
-        return min(expiry, await pace.next_wake(self._db)) if is_own_time else expiry
+        own = await pace.next_wake(self._db) if self._settings.current.self_directed else math.inf
+        return min(expiry, own, await wake_queue.next_postponed(self._db))
 
     async def _until_there_is_room(self) -> None:
         while self._db.shortage:

@@ -17,6 +17,8 @@ CREATE TABLE routines (
     is_outside INTEGER NOT NULL,
     -- Null if it is switched off or will never run again.
     due REAL,
+    -- When `due` was worked out, and when a run last began.
+    planned REAL NOT NULL,
     claimed REAL,
     leased_until REAL,
     failures INTEGER NOT NULL DEFAULT 0,
@@ -62,6 +64,7 @@ CREATE TABLE seen (
 
 -- Such as 'schedule digest'. It is empty for a message, and for the agent's own pace.
 ALTER TABLE wake_queue ADD COLUMN routine TEXT NOT NULL DEFAULT '';
+ALTER TABLE wake_queue ADD COLUMN not_before REAL NOT NULL DEFAULT 0;
 ALTER TABLE wakes ADD COLUMN routine TEXT NOT NULL DEFAULT '';
 DROP INDEX wake_queue_by_origin;
 CREATE INDEX wake_queue_by_origin ON wake_queue (origin, id) WHERE routine = '';

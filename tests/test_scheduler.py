@@ -86,11 +86,33 @@ async def test_missed_slots_become_one_late_run(rig, model, why):
 
 
 async def test_a_clock_that_was_a_year_ahead_silences_nothing(rig, model):
+    rig.clock.skipped += 365 * DAY
     await rig.add("schedule", "water", "0 * * * *")
-    await rig.after(365 * DAY)
     await rig.after(-365 * DAY)
+    assert model.requests == []
     await rig.after(HOUR)
-    assert len(model.requests) == 3
+    assert len(model.requests) == 1
+
+
+async def test_starting_with_a_clock_that_is_behind_repeats_no_slot(rig, model):
+    await rig.add("schedule", "water", "every 1d")
+    for jump in (DAY, -30.5 * DAY, 30.6 * DAY):
+        await rig.after(jump)
+    assert len(model.requests) == 1
+    await rig.after(DAY)
+    assert len(model.requests) == 2
+
+
+async def test_a_run_that_was_interrupted_for_days_is_followed_by_a_fresh_one(rig, model):
+    await rig.add("schedule", "news", "every 1d")
+    model.will(calls("exec", command="touch began; sleep 60"))
+    running = asyncio.create_task(rig.after(DAY))
+    await eventually((rig.workspace / "began").exists)
+    running.cancel()
+    await asyncio.wait([running])
+    await rig.after(3 * DAY)
+    history = [(run.outcome, run.missed) for run in await rig.history("schedule", "news")]
+    assert history == [("reported", 0), ("reported", 2)]
 
 
 async def test_a_quiet_day_calls_no_model_and_uses_no_network(rig, model):
@@ -240,6 +262,9 @@ async def test_a_wake_that_has_gone_silent_is_reported(rig, model):
         working = asyncio.create_task(runtime.step())
         await eventually((rig.workspace / "began").exists)
         rig.clock.skipped += 2 * HOUR
+        await runtime.scheduler.catch_up()
+        assert await rig.letters("alert") == []
+        rig.clock.skipped += 5 * MINUTE
         await runtime.scheduler.catch_up()
         working.cancel()
         await asyncio.wait([working])

@@ -106,13 +106,55 @@ async def test_the_owner_s_is_never_slowed_and_the_agent_s_own_is(rig, model):
 
 
 async def test_a_schedule_that_keeps_failing_is_marked_so_and_says_so_once(rig, model):
-    await rig.add("schedule", "ferns", "every 1h")
+    await rig.add("schedule", "ferns", "every 1d")
     model.will_keep(lambda _: fails(404, "no such model"))
-    await rig.live(3.5 * HOUR)
+    await rig.live(3.5 * DAY)
     assert [run.outcome for run in await rig.history("schedule", "ferns")] == ["failed"] * 3
-    (letter,) = await rig.letters("report")
-    assert "no such model" in letter
+    assert ["no such model" in letter.text for letter in await outbox.unread(rig.db)] == [True] * 2
     assert [one.plan.name for one in await routines.failing(rig.db)] == ["ferns"]
+
+
+async def test_an_outage_loses_no_slot_and_holds_up_no_message(rig, model):
+    await rig.add("schedule", "weekly", "every 7d")
+    model.will_keep(lambda _: fails(400) if "weekly" in model.brief() else says("Here."))
+    await rig.live(7 * DAY + 2 * HOUR)
+    assert (await rig.ask()).text == "Here."
+    model.will()
+    await rig.live(HOUR)
+    assert await rig.letters("report") == ["Schedule weekly:\nDone."]
+
+
+async def test_a_frequent_schedule_of_the_agent_s_stays_within_its_own_share(rig, model):
+    model.will(Turn([schedule("look around", "every 15m")]))
+    await rig.ask("What is 2+2?")
+    model.will_keep(lambda n: says(f"Report {n}", usage={"input_tokens": 30_000}))
+    before = model.charged
+    await rig.live(DAY)
+    assert 1_000_000 < model.charged - before < 1_600_000
+    assert "failed" not in [run.outcome for run in await rig.history("schedule", "look around")]
+
+
+async def test_with_no_model_the_owner_hears_that_schedules_wait(rig):
+    del rig.environment["ANTHROPIC_API_KEY"]
+    await rig.add("schedule", "ferns", "every 1h")
+    await rig.live(3.5 * HOUR)
+    (alert,) = await rig.letters("alert")
+    assert "There is no model" in alert
+
+
+async def test_a_new_item_at_an_old_link_is_news_and_a_note_counts_as_a_report(rig, model, site):
+    rig.set(web={"allowedHosts": ["127.0.0.1"]})
+    await rig.add("schedule", "status", "every 1d")
+    link, shown = "https://status.example/café#now", []
+    for guid in "aab":
+        item = f"<item><guid>{guid}</guid><title>Outage</title><link>{link}</link></item>"
+        url = site.serve("/", f"<rss version='2.0'><channel>{item}</channel></rss>", "text/xml")
+        note = [use("message_owner", text=link), use("sleep", duration_seconds=60)]
+        model.will(calls("web_fetch", url=url), Turn(note))
+        await rig.after(DAY)
+        shown.append("Outage" in model.results()[0])
+    assert shown == [True, False, True]
+    assert len(list(rig.workspace.glob("reports/status/*"))) == 3
 
 
 async def test_runs_do_not_pile_up_while_there_is_no_budget(rig, model):

@@ -175,7 +175,7 @@ async def test_a_source_that_always_changes_is_slowed_until_it_settles(rig, site
 async def test_a_change_is_not_lost_when_the_model_fails(rig, model, looks):
     model.will_keep(lambda _: fails(404))
     await looks("Open.", "Closed.")
-    await rig.live(HOUR)
+    await rig.live(10 * HOUR)
     (letter,) = await rig.letters("report")
     assert "+ Closed." in letter
 

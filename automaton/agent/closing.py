@@ -1,5 +1,6 @@
 """Closing a wake: its requests, its letter to the owner and the next wake, in one transaction."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -7,7 +8,7 @@ from automaton.agent import handover
 from automaton.agent.ending import Ending, Setback
 from automaton.agent.progress import is_advancing, results_in
 from automaton.agent.surroundings import Produce, Surroundings
-from automaton.clock import MINUTE
+from automaton.clock import DAY, HOUR, MINUTE
 from automaton.effects import Origin
 from automaton.heartbeat import reports, runs
 from automaton.heartbeat.reports import Report
@@ -20,7 +21,7 @@ from automaton.store.journal import Entry
 from automaton.store.wake_queue import MAX_ATTEMPTS, Stage
 from automaton.store.wakes import Outcome, Wake
 from automaton.text import one_line
-from automaton.treasury import caps, ledger
+from automaton.treasury import ledger
 
 MAX_PARTS = 10
 """The most wakes that one job may take. Without it, a free model could go on for ever."""
@@ -30,6 +31,7 @@ _FOR_A_ROUTINE = {
     Outcome.CANCELLED: runs.Outcome.CANCELLED,
 }
 _RETRY_SECONDS = (MINUTE, 10 * MINUTE)
+_ATTEMPTS_TO_BEGIN = 12
 
 
 @dataclass(frozen=True)
@@ -38,19 +40,30 @@ class Closer:
     wake: Wake
     surroundings: Surroundings
 
-    async def fail(self, why: str) -> Setback:
+    async def fail(self, why: str) -> Setback | None:
         """Leave the wake open, to be resumed where it is, until its attempts run out."""
         async with self.db.transaction() as tx:
             attempts = await wake_queue.count_failure(tx, self.wake.id)
             note = Noted(f"Attempt {attempts} failed. {why}", is_error=True)
             await journal.append(tx, note, self.wake.id)
+        if attempts < _ATTEMPTS_TO_BEGIN and await self._can_be_put_off():
+            wait = (*_RETRY_SECONDS, HOUR)[min(attempts - 1, len(_RETRY_SECONDS))]
+            await self._put_off(Ending(Outcome.FAILED, why), self.db.now + wait, attempts)
+            return None
         if attempts < MAX_ATTEMPTS:
             return Setback(why, self.db.now + _RETRY_SECONDS[attempts - 1])
         await self.close(Ending(Outcome.FAILED, f"It failed {attempts} times. {why}"))
-        return Setback(why, self.db.now + _RETRY_SECONDS[0])
+        return None if self.wake.routine else Setback(why, self.db.now + _RETRY_SECONDS[0])
 
     async def close(self, ending: Ending) -> None:
-        wake = self.wake
+        wake, is_over_its_share = self.wake, ending.outcome is Outcome.OUT_OF_BUDGET
+        if (
+            is_over_its_share
+            and ending.wish
+            and ending.wish < math.inf
+            and await self._can_be_put_off()
+        ):
+            return await self._put_off(ending, self.db.now + ending.wish)
         job = await journal.of_wakes(self.db, wake.first_of_job, wake.id)
         if await self._should_continue(ending, job):
             ending, produce = replace(ending, outcome=Outcome.CONTINUED), Produce()
@@ -60,9 +73,7 @@ class Closer:
         summary = "\n\n".join(filter(None, [ending.text, steps, *produce.advice]))
         turns = sum(entry.wake_id == wake.id and isinstance(entry.event, Replied) for entry in job)
         async with self.db.transaction() as tx:
-            cost = await ledger.spent_in_wakes(tx, wake.id, wake.id)
-            await wakes.end(tx, wake.id, ending.outcome, summary if turns else "")
-            await journal.append(tx, WakeEnded(ending.outcome, turns, cost, ending.text), wake.id)
+            await self._end(tx, ending, summary, turns)
             await self._set_pace(tx, ending, produce)
             if ending.outcome is Outcome.CONTINUED:
                 await self._open_next_part(tx)
@@ -71,7 +82,26 @@ class Closer:
             else:
                 await self._report(tx, ending, summary, produce)
             if ending.setback:
-                await outbox.alert(tx, ending.text, topic=caps.OUT_OF_BUDGET)
+                await outbox.alert(tx, ending.text, topic="out of budget")
+
+    async def _can_be_put_off(self) -> bool:
+        """A routine's run that the model has not read can start afresh later, and lose nothing."""
+        requests = await wake_queue.of_wake(self.db, self.wake.id)
+        return bool(self.wake.routine) and all(one.stage is Stage.CLAIMED for one in requests)
+
+    async def _put_off(self, ending: Ending, until: float, attempts: int = 0) -> None:
+        async with self.db.transaction() as tx:
+            await self._end(tx, ending, "", turns=0)
+            await wake_queue.postpone(tx, self.wake.id, until, ending.text)
+            if attempts == MAX_ATTEMPTS:
+                text = f"The {self.wake.routine} cannot begin, and is tried hourly. {ending.text}"
+                await outbox.alert(tx, text, f"put off {self.wake.routine}", cooldown=7 * DAY)
+
+    async def _end(self, tx: Transaction, ending: Ending, summary: str, turns: int) -> None:
+        wake_id = self.wake.id
+        cost = await ledger.spent_in_wakes(tx, wake_id, wake_id)
+        await wakes.end(tx, wake_id, ending.outcome, summary if turns else "")
+        await journal.append(tx, WakeEnded(ending.outcome, turns, cost, ending.text), wake_id)
 
     async def _should_continue(self, ending: Ending, job: Sequence[Entry]) -> bool:
         """Only the owner's jobs go on at once. Its own work waits for its next wake."""
@@ -114,19 +144,18 @@ class Closer:
     ) -> None:
         outcome = _FOR_A_ROUTINE.get(ending.outcome, runs.Outcome.FAILED)
         is_done = outcome in (runs.Outcome.REPORTED, runs.Outcome.QUIET)
+        wake, stage = self.wake, Stage.DONE if is_done else Stage.FAILED
+        notes = await outbox.notes_of(tx, range(wake.first_of_job, wake.id + 1))
         # One that met a cap before the model had read it is queued again instead.
-        for request in await wake_queue.close(
-            tx, self.wake.id, Stage.DONE if is_done else Stage.FAILED
-        ):
-            is_report = outcome is runs.Outcome.REPORTED
-            file = reports.keep(self.surroundings.workspace, request, text) if is_report else None
-            report = Report(request, outcome, "" if outcome is runs.Outcome.QUIET else text, file)
-            if await reports.conclude(tx, report):
-                cost = await ledger.spent_in_wakes(tx, self.wake.first_of_job, self.wake.id)
+        for request in await wake_queue.close(tx, wake.id, stage):
+            report = Report(request, outcome, text, notes)
+            filed = await reports.file(tx, self.surroundings.workspace, report)
+            if filed.letter:
+                cost = await ledger.spent_in_wakes(tx, wake.first_of_job, wake.id)
                 key, files = (
-                    outbox.answer_key(self.wake.id),
-                    [*filter(None, [file]), *produce.files],
+                    outbox.answer_key(wake.id),
+                    [*filter(None, [filed.file]), *produce.files],
                 )
                 await outbox.post(
-                    tx, key, outbox.Kind.REPORT, report.letter, files=files, micro_usd=cost
+                    tx, key, outbox.Kind.REPORT, filed.letter, files=files, micro_usd=cost
                 )

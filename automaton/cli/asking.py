@@ -21,7 +21,7 @@ from automaton.store.journal import Entry
 from automaton.store.wake_queue import Stage
 from automaton.tasks import first_of
 
-_KEPT = "Your message is kept until the agent can go on. `automaton cancel` drops it."
+_KEPT = "It is kept until the agent can go on. `automaton cancel` drops it."
 _ASIDES = (Kind.NOTE, Kind.DISTRESS, Kind.ALERT, Kind.DECISION)
 _LIVENESS_SECONDS = 1
 """A daemon that is killed cannot ring, so its lock is looked at this often."""

@@ -15,8 +15,8 @@ from automaton.heartbeat import routines, runs
 from automaton.heartbeat.routines import Kind, Plan, Routine
 from automaton.heartbeat.runs import Run
 from automaton.home import Home
-from automaton.owner import grants
-from automaton.store import control
+from automaton.owner import grants, messages
+from automaton.store import control, wake_queue
 from automaton.store.database import Database, Reader
 from automaton.text import one_line
 
@@ -61,6 +61,8 @@ def remove(kind: Kind, name: str) -> None:
     async def forget(home: Home, db: Database) -> None:
         async with db.transaction() as tx:
             await routines.remove(tx, routine := await routines.require(tx, kind, name))
+        for begun in await wake_queue.open_for(db, routine.plan.label):
+            await messages.withdraw(db, begun.id)
         say(f"The {routine.plan.label} is removed. Its reports are still in the workspace.")
 
     with_database(forget)

@@ -9,7 +9,7 @@ from automaton.cli import routines as shared
 from automaton.cli.console import AsJson, print_json, say
 from automaton.cli.routines import Name, Prompt, Replace, Tail
 from automaton.cli.session import with_database
-from automaton.clock import readable
+from automaton.clock import MINUTE, readable
 from automaton.heartbeat import routines
 from automaton.heartbeat.routines import Kind, Plan
 from automaton.home import Home
@@ -52,6 +52,8 @@ def add(
         say(f"The {plan.label} runs {'by cron ' * bool(cron)}{rhythm}. Next:")
         for slot in islice(rhythm.slots(db.now), 3):
             say(f"  {readable(slot, zone)}")
+        if rhythm.shortest_gap(db.now) < 15 * MINUTE:
+            say("Every run calls the model. To wait for a change, `automaton watch` is free.")
         await shared.say_if_idle(home, db)
 
     with_database(save)
@@ -75,7 +77,7 @@ def list_(as_json: AsJson = False) -> None:
 
 @schedule.command()
 def remove(name: Name) -> None:
-    """Remove a schedule, and its run if one is waiting."""
+    """Remove a schedule, and cancel its run if there is one."""
     shared.remove(Kind.SCHEDULE, name)
 
 

@@ -40,7 +40,7 @@ def status(as_json: AsJson = False) -> None:
         + (f", paused until `automaton {release}`" if facts["paused"] else ""),
         "Model": facts["model"],
         "Spent": f"{spent} of {cap} in the last 24 hours (tier: {facts['tier']})",
-        "Next wake": next_wake,
+        "Next wake": "" if facts["paused"] else next_wake,
         "Wallet": facts["address"],
         "Owner": facts["creatorAddress"],
         "Waiting": waiting and f"{waiting} of your messages",

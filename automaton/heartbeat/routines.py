@@ -1,10 +1,10 @@
 """The stored tasks, schedules and watches: when each is due, and whether it is running."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from automaton.clock import DAY
+from automaton.clock import DAY, HOUR
 from automaton.errors import AutomatonError
 from automaton.heartbeat.target import Target
 from automaton.rhythm import Rhythm
@@ -13,6 +13,7 @@ from automaton.store.database import Reader, Row, Transaction
 from automaton.text import one_line, quoted
 
 MAX_PROMPT_CHARACTERS = 10_000
+SELDOM = 6 * HOUR
 _SLOWEST = DAY
 
 
@@ -48,6 +49,12 @@ class Plan:
     def label(self) -> str:
         return f"{self.kind} {self.name}"
 
+    def is_on_the_owners_budget(self, now: float) -> bool:
+        """That the owner had just written must not let the agent spend their share all day long."""
+        if self.author.asked and self.kind is Kind.SCHEDULE:
+            return self.rhythm.shortest_gap(now) >= SELDOM
+        return self.author.is_for_owner
+
 
 @dataclass(frozen=True)
 class Routine:
@@ -57,6 +64,11 @@ class Routine:
     failures: int
     slowdown: int
     """How many times its interval has been doubled."""
+    planned: float
+    claimed: float | None
+
+    def saw_a_later_clock(self, now: float) -> bool:
+        return self.planned > now + DAY
 
     def next_after(self, now: float) -> float | None:
         slots = self.plan.rhythm.slots(now)
@@ -78,21 +90,22 @@ async def save(tx: Transaction, plan: Plan, *, enabled: bool = True) -> Routine:
         await tx.execute("DELETE FROM sightings WHERE routine_id = ?", old.id)
     (row,) = await tx.rows(
         "INSERT INTO routines (kind, name, cron, every, start, zone, prompt, target, by_agent,"
-        " asked, is_outside, due) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)"
-        " ON CONFLICT DO UPDATE SET (cron, every, start, zone, prompt, target, by_agent, asked,"
-        " is_outside, due, failures, slowdown) = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, 0, 0)"
+        " asked, is_outside, due, planned)"
+        " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13) ON CONFLICT DO UPDATE"
+        " SET (cron, every, start, zone, prompt, target, by_agent, asked, is_outside, due, planned)"
+        " = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13), failures = 0, slowdown = 0"
         " RETURNING *",
         *(plan.kind, plan.name, rhythm.cron, rhythm.every, rhythm.start, rhythm.zone),
         *(plan.prompt, target, author.is_agent, author.asked, author.is_outside),
-        due if enabled else None,
+        *(due if enabled else None, tx.now),
     )
     return _routine(row)
 
 
 async def remove(tx: Transaction, routine: Routine) -> None:
     """A run that has begun is left to finish."""
-    if request_id := await wake_queue.open_for(tx, routine.plan.label):
-        await wake_queue.drop(tx, request_id)
+    for request in await wake_queue.open_for(tx, routine.plan.label):
+        await wake_queue.drop(tx, request.id)
     await tx.execute("DELETE FROM routines WHERE id = ?", routine.id)
 
 
@@ -131,9 +144,9 @@ async def next_schedule(db: Reader) -> float | None:
 
 
 async def ready_at(db: Reader) -> dict[int, float]:
-    """One that was claimed over a day from now saw a wrong clock, and must not wait for it."""
+    """One that was planned over a day from now is ready at once, to be planned again."""
     rows = await db.rows(
-        "SELECT id, iif(claimed > ?, 0, max(due, coalesce(leased_until, 0))) FROM routines"
+        "SELECT id, iif(planned > ?, 0, max(due, coalesce(leased_until, 0))) FROM routines"
         " WHERE due IS NOT NULL ORDER BY due",
         db.now + DAY,
     )
@@ -143,9 +156,15 @@ async def ready_at(db: Reader) -> dict[int, float]:
 async def claim(tx: Transaction, routine: Routine, lease_seconds: float | None) -> None:
     """Move on to the first slot after now. All those before it are this one run's."""
     await tx.execute(
-        "UPDATE routines SET due = ?1, claimed = ?2, leased_until = ?2 + ?3 WHERE id = ?4",
+        "UPDATE routines SET due = ?1, planned = ?2, claimed = ?2, leased_until = ?2 + ?3"
+        " WHERE id = ?4",
         *(routine.next_after(tx.now), tx.now, lease_seconds, routine.id),
     )
+
+
+async def plan_again(tx: Transaction, routine: Routine) -> None:
+    sql = "UPDATE routines SET due = ?, planned = ?, leased_until = NULL WHERE id = ?"
+    await tx.execute(sql, routine.next_after(tx.now), tx.now, routine.id)
 
 
 async def release(tx: Transaction, routine_id: int, failures: int) -> bool:
@@ -171,7 +190,7 @@ async def bring_forward(tx: Transaction, routine_id: int, moment: float) -> None
 
 async def slow(tx: Transaction, routine: Routine, slowdown: int) -> None:
     if (slowdown := min(slowdown, 20)) != routine.slowdown and routine.due:
-        due = Routine(routine.id, routine.plan, None, 0, slowdown).next_after(tx.now)
+        due = replace(routine, slowdown=slowdown).next_after(tx.now)
         sql = "UPDATE routines SET slowdown = ?, due = ? WHERE id = ?"
         await tx.execute(sql, slowdown, due, routine.id)
 
@@ -208,4 +227,12 @@ def _routine(row: Row) -> Routine:
         Target.model_validate_json(row["target"]) if row["target"] else None,
         Author(bool(row["by_agent"]), row["asked"], bool(row["is_outside"])),
     )
-    return Routine(row["id"], plan, row["due"], row["failures"], row["slowdown"])
+    return Routine(
+        row["id"],
+        plan,
+        row["due"],
+        row["failures"],
+        row["slowdown"],
+        row["planned"],
+        row["claimed"],
+    )

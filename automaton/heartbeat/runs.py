@@ -6,6 +6,8 @@ from enum import StrEnum
 from automaton.store.database import Reader, Row, Transaction
 
 KEPT = 200
+REPORTS_KEPT = 7
+"""However many quiet runs have followed them."""
 
 
 class Outcome(StrEnum):
@@ -57,8 +59,10 @@ async def record(
     )
     await tx.execute(
         "DELETE FROM runs WHERE routine_id = ?1 AND id <="
-        " (SELECT id FROM runs WHERE routine_id = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2)",
-        *(routine_id, KEPT),
+        " (SELECT id FROM runs WHERE routine_id = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2)"
+        " AND id NOT IN (SELECT id FROM runs WHERE routine_id = ?1"
+        "  AND outcome IN ('reported', 'queued') ORDER BY id DESC LIMIT ?3)",
+        *(routine_id, KEPT, REPORTS_KEPT),
     )
 
 

@@ -101,8 +101,10 @@ class Scheduler:
             routine = await routines.get(tx, routine_id)
             if routine is None or (await routines.ready_at(tx)).get(routine_id, math.inf) > tx.now:
                 return
+            if routine.saw_a_later_clock(tx.now):
+                return await routines.plan_again(tx, routine)
             tier = await caps.tier_now(tx, self._means.settings.current.treasury_policy)
-            is_skipped = tier.is_below(self._lowest_tier(routine))
+            is_skipped = tier.is_below(self._lowest_tier(routine, tx.now))
             is_leased = not is_skipped and routine.plan.kind is not Kind.SCHEDULE
             await routines.claim(tx, routine, self._seconds(routine) if is_leased else None)
             if is_skipped:
@@ -152,13 +154,13 @@ class Scheduler:
         task = self._task_of(routine)
         return task.seconds if task else watches.longest_look(self._means.settings.current)
 
-    def _lowest_tier(self, routine: Routine) -> Tier:
+    def _lowest_tier(self, routine: Routine, now: float) -> Tier:
         if task := self._task_of(routine):
             return task.lowest_tier
         # Looking is free, and a run that comes only once would otherwise be lost.
         plan = routine.plan
         recurs = plan.kind is Kind.SCHEDULE and (plan.rhythm.cron or plan.rhythm.every)
-        return Tier.NORMAL if recurs and not plan.author.is_for_owner else Tier.LOW_COMPUTE
+        return Tier.NORMAL if recurs and not plan.is_on_the_owners_budget(now) else Tier.LOW_COMPUTE
 
 
 async def _finish(tx: Transaction, routine: Routine, outcome: Outcome, detail: str) -> None:

@@ -1,15 +1,17 @@
 """What a routine has dealt with already: a feed's items, and the links in its reports."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from hashlib import blake2s
+from itertools import chain
 
 from automaton import hosts
 from automaton.clock import DAY
 from automaton.heartbeat import runs
 from automaton.store import wake_queue
 from automaton.store.database import Database, Reader, Transaction
+from automaton.web.reading import Item
 
 KEPT_DAYS = 730
 
@@ -22,12 +24,33 @@ class Reported:
     wake_id: int
 
     async def among(self, links: Iterable[str]) -> set[str]:
-        requests = [one for one in await wake_queue.of_wake(self.db, self.wake_id) if one.routine]
-        if not (requests and (run := await runs.of_request(self.db, requests[0].id))):
+        if (routine_id := await self._routine_id()) is None:
             return set()
-        keys = {link: hosts.identity(link) for link in links}
-        found = await known(self.db, run.routine_id, keys.values())
+        keys = {link: hosts.identity(link) for link in links if link}
+        found = await known(self.db, routine_id, keys.values())
         return {link for link, key in keys.items() if key in found}
+
+    async def news_in(self, feed: str, items: Sequence[Item]) -> Sequence[Item]:
+        """A new item can have an old one's link, as on a status feed, and is then still news."""
+        if (routine_id := await self._routine_id()) is None:
+            return items
+        marks = [
+            (f"{feed} {one.key}", f"{feed} links to {hosts.identity(one.link)}") for one in items
+        ]
+        had = await known(self.db, routine_id, chain(*marks))
+        reported = await self.among(item.link for item in items)
+        async with self.db.transaction(sync=False) as tx:
+            await add(tx, routine_id, chain(*marks))
+        return [
+            item
+            for item, (itself, its_link) in zip(items, marks, strict=True)
+            if item.link not in reported or (itself not in had and its_link in had)
+        ]
+
+    async def _routine_id(self) -> int | None:
+        requests = [one for one in await wake_queue.of_wake(self.db, self.wake_id) if one.routine]
+        run = await runs.of_request(self.db, requests[0].id) if requests else None
+        return run.routine_id if run else None
 
 
 async def add_links(tx: Transaction, routine_id: int, report: str) -> None:

@@ -1,7 +1,7 @@
 """Everything that the owner must be told, kept until something has shown it to them."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from hashlib import sha256
@@ -101,6 +101,11 @@ def answer_key(wake_id: int) -> str:
 async def answer_of(db: Reader, wake_id: int) -> Letter | None:
     row = await db.row("SELECT * FROM outbox WHERE key = ?", answer_key(wake_id))
     return _letter(row) if row else None
+
+
+async def notes_of(db: Reader, wake_ids: Iterable[int]) -> list[str]:
+    sql = "SELECT text FROM outbox WHERE key > ? AND key < ? ORDER BY id"
+    return [row[0] for n in wake_ids for row in await db.rows(sql, f"note:{n}:", f"note:{n};")]
 
 
 async def unread(db: Reader) -> list[Letter]:

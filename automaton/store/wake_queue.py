@@ -5,6 +5,7 @@
 A request that its wake never acknowledged goes back to `queued`, so none is closed unread.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -115,13 +116,34 @@ async def waiting(db: Reader, origin: Origin) -> list[WakeRequest]:
 
 async def next_routine(db: Reader, only: int | None = None) -> list[WakeRequest]:
     """Each has a wake to itself, so that its report is its own."""
-    queued = f"{_OPEN} AND state = 'queued' AND routine != '' AND id = coalesce(?, id)"
-    return await _select(db, f"{queued} ORDER BY id LIMIT 1", only)
+    queued = f"{_OPEN} AND state = 'queued' AND routine != '' AND not_before <= ?"
+    return await _select(db, f"{queued} AND id = coalesce(?, id) ORDER BY id LIMIT 1", db.now, only)
 
 
-async def open_for(db: Reader, routine: str) -> int | None:
-    request_id: int | None = await db.value(f"SELECT id FROM {_OPEN} AND routine = ?", routine)
-    return request_id
+async def open_for(db: Reader, routine: str) -> list[WakeRequest]:
+    return await _select(db, f"{_OPEN} AND routine = ? ORDER BY id", routine)
+
+
+async def postpone(tx: Transaction, wake_id: int, until: float, why: str) -> None:
+    """Take a wake's unread requests back into the queue, where they hold nothing else up."""
+    await tx.execute(
+        "UPDATE wake_queue SET state = 'queued', wake_id = NULL, not_before = ?, setback = ?"
+        " WHERE wake_id = ?",
+        *(until, why, wake_id),
+    )
+
+
+async def hasten(tx: Transaction, request_id: int) -> None:
+    await tx.execute("UPDATE wake_queue SET not_before = 0 WHERE id = ?", request_id)
+
+
+async def next_postponed(db: Reader) -> float:
+    sql = f"SELECT min(not_before) FROM {_OPEN} AND state = 'queued' AND not_before"
+    return await db.value(sql) or math.inf
+
+
+async def waiting_routines(db: Reader) -> list[str]:
+    return [row[0] for row in await db.rows(f"SELECT routine FROM {_OPEN} AND routine != ''")]
 
 
 async def next_from_others(db: Reader) -> list[WakeRequest]:

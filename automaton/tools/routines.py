@@ -35,7 +35,7 @@ async def modify_heartbeat(
     name: str,
     schedule: str = "",
     task: str = "",
-    enabled: bool = True,
+    enabled: bool | None = None,
     timezone: str = "",
 ) -> str:
     """Schedule recurring or later work, such as a daily digest or a reminder; or remove a schedule
@@ -54,6 +54,8 @@ async def modify_heartbeat(
         if old and action == "update" and not task:
             task, author = old.plan.prompt, replace(author, is_outside=old.plan.author.is_outside)
         plan = Plan(Kind.SCHEDULE, name.strip(), rhythm, task, author=author)
+        if enabled is None:
+            enabled = bool(schedule) or old is None or old.due is not None
         return await _save(tx, plan, old, enabled=enabled)
 
 
@@ -88,7 +90,7 @@ async def add_watch(
         below=below,
     )
     async with db.transaction() as tx:
-        rhythm = _rhythm(f"every {every.removeprefix('every ')}", "", settings, None, tx.now)
+        rhythm = _interval(every, tx.now, settings)
         plan = Plan(Kind.WATCH, name.strip(), rhythm, task, target, await _author(tx, caller))
         return await _save(tx, plan, await routines.find(tx, Kind.WATCH, name))
 
@@ -108,15 +110,20 @@ def _rhythm(
     text: str, zone: str, settings: LiveSettings, old: Routine | None, now: float
 ) -> Rhythm:
     """An update keeps whatever it leaves out."""
+    if zone and not text:
+        raise ToolError("Give the schedule again with the new time zone.")
     try:
         zone = zone_named(zone) if zone else old.plan.rhythm.zone if old else settings.current.zone
-        return (
-            replace(old.plan.rhythm, zone=zone)
-            if old and not text
-            else Rhythm.parse(text, zone, now)
-        )
+        return old.plan.rhythm if old and not text else Rhythm.parse(text, zone, now)
     except ValueError as error:
-        raise ToolError(f"Not saved: {error}") from None
+        raise ToolError(f"Its time or zone: {error}") from None
+
+
+def _interval(every: str, now: float, settings: LiveSettings) -> Rhythm:
+    try:
+        return Rhythm.by_interval(every.removeprefix("every "), settings.current.zone, now)
+    except ValueError as error:
+        raise ToolError(f"`every`: {error}") from None
 
 
 async def _author(db: Reader, caller: Caller) -> Author:

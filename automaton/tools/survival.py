@@ -69,6 +69,9 @@ async def enter_low_compute(
     """Save money for some hours: use the cheap model, and skip your own schedules. 0 ends that."""
     async with db.transaction() as tx:
         await caps.economise(tx, until := tx.now + hours * HOUR)
+        if hours:
+            text = f"The agent chose the cheap model until {readable(until)}, or until you object."
+            await outbox.alert(tx, text, "low compute", HOUR)
     return f"In low compute until {readable(until)}." if hours else "Low compute is over."
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-from collections import Counter
 from dataclasses import replace
 from hashlib import sha256
 from typing import Annotated
@@ -44,7 +43,7 @@ async def web_fetch(
         return await _refusal(browser, fetched)
     if save:
         return await asyncio.to_thread(_save, workspace, fetched)
-    reading, remark = await _only_news(await browser.read(fetched), reported)
+    reading, remark = await _only_news(await browser.read(fetched), response.address.host, reported)
     result = await asyncio.to_thread(_paged, workspace, reading, response)
     return replace(result, note=f"{remark}\n{result.note}".strip())
 
@@ -59,18 +58,13 @@ async def web_search(browser: Browser, /, query: Query) -> Result:
     return Result(text, counted(len(hits), "result"), source="a web search")
 
 
-async def _only_news(reading: Reading, reported: Reported) -> tuple[Reading, str]:
+async def _only_news(reading: Reading, feed: str, reported: Reported) -> tuple[Reading, str]:
     """In a schedule's wake, what it has reported before is left out, or else marked."""
     if reading.items is not None:
-        # Items that share a page, as on a status feed, cannot be told apart by their link.
-        pages = Counter(hosts.identity(item.link) for item in reading.items)
-        own = (item.link for item in reading.items if pages[hosts.identity(item.link)] == 1)
-        old = await reported.among(filter(None, own))
-        items = [item for item in reading.items if item.link not in old]
-        count = counted(len(reading.items) - len(items), "item")
-        return reading._replace(items=items), f"[Left out, as reported before: {count}.]" * bool(
-            old
-        )
+        items = await reported.news_in(feed, reading.items)
+        count = len(reading.items) - len(items)
+        remark = f"[Left out, as reported before: {counted(count, 'item')}.]" if count else ""
+        return reading._replace(items=items), remark
     if not (old := await reported.among(reading.links)):
         return reading, ""
     marked = hosts.MARKDOWN_DESTINATION.sub(

@@ -12,8 +12,6 @@ from automaton.store.database import Reader, Transaction
 from automaton.treasury import ledger
 from automaton.treasury.ledger import Kind, Reservation, Spender
 
-OUT_OF_BUDGET = "out of budget"
-"""The topic of every alert about a wake that a cap stopped."""
 _SMALLEST_USEFUL_SHARE = 10 * CENT
 
 

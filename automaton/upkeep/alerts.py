@@ -3,8 +3,10 @@
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
-from automaton.clock import DAY, HOUR, span
+from automaton.clock import DAY, HOUR, MINUTE, span
 from automaton.config import TreasuryPolicy
+from automaton.heartbeat import routines, runs
+from automaton.heartbeat.routines import Kind
 from automaton.heartbeat.task import Means, task
 from automaton.money import about_usd, usd
 from automaton.owner import outbox
@@ -47,9 +49,6 @@ async def _money(db: Reader, policy: TreasuryPolicy) -> AsyncIterator[Alert]:
 
 async def _conduct(db: Reader) -> AsyncIterator[Alert]:
     hour = await metrics.since(db, db.now - HOUR)
-    if hour.capped_wakes:
-        text = "A wake was stopped by a spending cap. `automaton logs` says which."
-        yield Alert(caps.OUT_OF_BUDGET, text, DAY)
     if hour.capped_payments:
         text = "A payment was stopped by a cap. `automaton policy` says which."
         yield Alert("payment capped", text)
@@ -64,6 +63,12 @@ async def _conduct(db: Reader) -> AsyncIterator[Alert]:
     wake = await wakes.unfinished(db)
     is_silent = wake and await journal.last_time_in(db, wake.id) < db.now - HOUR
     # One that waits out a failure has been reported already.
-    if wake and is_silent and not await wake_queue.latest_setback(db):
+    if wake and is_silent and await _has_been_up(db) and not await wake_queue.latest_setback(db):
         text = f"Wake {wake.id} has done nothing for {span(HOUR)}. `automaton cancel` ends it."
         yield Alert(f"stuck wake {wake.id}", text, DAY)
+
+
+async def _has_been_up(db: Reader) -> bool:
+    """Just after a pause or a restart, every open wake has been silent."""
+    own = await routines.require(db, Kind.TASK, raise_alerts.name)
+    return any(run.time > db.now - 10 * MINUTE for run in await runs.latest(db, own.id, 1))
