@@ -12,11 +12,12 @@ from automaton.store.events import Heard
 
 async def send(db: Database, text: str) -> int:
     """Typing a message again after a setback retries it, so that its job is not done twice."""
+    named = hosts.named_in(text)
     async with db.transaction() as tx:
         if retried := await wake_queue.retry(tx, Origin.OWNER, text):
             return retried
         await journal.append(tx, Heard(text))
-        await grants.allow_named(tx, hosts.named_in(text), "your message")
+        await grants.allow_named(tx, named, "your message")
         return await wake_queue.put(tx, f"message:{uuid4()}", Origin.OWNER, text)
 
 

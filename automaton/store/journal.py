@@ -5,6 +5,7 @@ from functools import cache
 from typing import get_args
 
 from pydantic import TypeAdapter
+from pydantic_core import to_json
 
 from automaton.store.database import PRUNED_AT_ONCE, Database, Reader, Row, Transaction
 from automaton.store.events import Event, Noted
@@ -29,7 +30,7 @@ async def append(tx: Transaction, event: Event, wake_id: int | None = None) -> E
         tx.now,
         wake_id,
         kind,
-        _codec(kind).dump_json(event),
+        to_json(event),
     )
     return event
 
