@@ -154,7 +154,9 @@ async def _reports(db: Reader) -> str:
         for letter in reversed(letters)
         if letter.time > db.now - DAY
     ]
-    return fence.screen("\n".join(lines), "your latest reports", is_outside=bool(lines))[0]
+    return (
+        fence.screen("\n".join(lines), "your latest reports", is_outside=True)[0] if lines else ""
+    )
 
 
 def _with_files(letter: outbox.Letter) -> str:

@@ -1,5 +1,6 @@
 """The owner's switches, and what the runtime says that it is doing."""
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -8,6 +9,9 @@ from automaton import disk
 from automaton.home import Home
 from automaton.store.database import Database, Reader, Transaction
 from automaton.store.wakes import Wake
+
+_BETWEEN_READS = 0.03
+"""A busy wake rings five times a turn, and every read competes with it for the connection."""
 
 
 class State(StrEnum):
@@ -36,6 +40,7 @@ async def read(db: Reader) -> Control:
 async def until(db: Database, condition: Callable[[Control], bool]) -> None:
     with db.doorbell.listening() as bell:
         while not condition(await read(db)):
+            await asyncio.sleep(_BETWEEN_READS)
             await bell.rung()
 
 
