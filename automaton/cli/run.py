@@ -133,7 +133,7 @@ async def _ring_on_edits(home: Home, db: Database) -> None:
                 *folders,
                 watch_filter=partial(_is_among, {path.name for path in paths}),
                 recursive=False,
-                step=250,
+                step=500,
                 stop_event=stop,
             ):
                 db.doorbell.ring()
