@@ -110,11 +110,11 @@ class Rig:
     async def _pass_time(self, runtime, end):
         timers = self.clock.timers
         while True:
-            waiting = dict(timers)
+            waiting, was_busy = dict(timers), runtime.scheduler.is_busy
             # A ring that is on its way would end one of these waits within a few steps.
             for _ in range(12):
                 await asyncio.sleep(0)
-            if len(waiting) < 2 or timers != waiting or runtime.scheduler.is_busy:
+            if len(waiting) < 2 or timers != waiting or was_busy:
                 await asyncio.sleep(0.001)
                 continue
             timer = min(timers, key=timers.get)
