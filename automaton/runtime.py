@@ -101,7 +101,7 @@ class Runtime:
         if why := unready(self._snapshot):
             await journal.note(self._db, why)
             await self._rest(Setback(why))
-            if await wake_queue.waiting_routines(self._db):
+            if await wake_queue.has_routine(self._db):
                 await self._report(f"Schedules and watches are waiting, and cannot run. {why}")
             return False
         if (wake := await self._agent.next_wake(only=only)) is None:

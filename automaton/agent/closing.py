@@ -133,9 +133,7 @@ class Closer:
             text = f"It stopped before answering {' and '.join(asked)}. {text}"
         if asked or produce.advice:
             kind = outbox.Kind.NO_ANSWER if asked and not answered else outbox.Kind.ANSWER
-            cost = await ledger.spent_in_wakes(tx, wake.first_of_job, wake.id)
-            key = outbox.answer_key(wake.id)
-            await outbox.post(tx, key, kind, text, files=produce.files, micro_usd=cost)
+            await self._answer(tx, kind, text, produce.files)
         elif ending.outcome is Outcome.FAILED:
             await outbox.alert(tx, f"Its own work could not go on. {ending.text}")
 
@@ -151,11 +149,12 @@ class Closer:
             report = Report(request, outcome, text, notes)
             filed = await reports.file(tx, self.surroundings.workspace, report)
             if filed.letter:
-                cost = await ledger.spent_in_wakes(tx, wake.first_of_job, wake.id)
-                key, files = (
-                    outbox.answer_key(wake.id),
-                    [*filter(None, [filed.file]), *produce.files],
-                )
-                await outbox.post(
-                    tx, key, outbox.Kind.REPORT, filed.letter, files=files, micro_usd=cost
-                )
+                files = [*filter(None, [filed.file]), *produce.files]
+                await self._answer(tx, outbox.Kind.REPORT, filed.letter, files)
+
+    async def _answer(
+        self, tx: Transaction, kind: outbox.Kind, text: str, files: Sequence[str]
+    ) -> None:
+        cost = await ledger.spent_in_wakes(tx, self.wake.first_of_job, self.wake.id)
+        key = outbox.answer_key(self.wake.id)
+        await outbox.post(tx, key, kind, text, files=files, micro_usd=cost)

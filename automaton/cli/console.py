@@ -1,7 +1,8 @@
 """Printing. Whatever a model or a file said reaches the terminal as text and nothing more."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Annotated
 
 import typer
@@ -17,6 +18,15 @@ def say(text: str = "", *, colour: str | None = None, dim: bool = False, err: bo
 
 def warn(text: str) -> None:
     say(text, colour="red", err=True)
+
+
+@contextmanager
+def explaining(option: str) -> Iterator[None]:
+    """Report a `ValueError` as wrong usage of an option."""
+    try:
+        yield
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint=option) from None
 
 
 def print_json(value: object) -> None:

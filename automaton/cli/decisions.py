@@ -9,7 +9,7 @@ import typer
 
 from automaton import hosts
 from automaton.channels import files
-from automaton.cli.console import AsJson, print_json, say, table, warn
+from automaton.cli.console import AsJson, explaining, print_json, say, table, warn
 from automaton.cli.session import with_database
 from automaton.clock import iso, parse_duration, readable, span
 from automaton.errors import AutomatonError
@@ -65,10 +65,8 @@ def approve(
     """Run the action once, exactly as shown. A host, payee or capability can also be remembered."""
     if always and length is not None:
         raise typer.BadParameter("cannot be given with --always", param_hint="--for")
-    try:
+    with explaining("--for"):
         seconds = math.inf if always else None if length is None else parse_duration(length)
-    except ValueError as error:
-        raise typer.BadParameter(str(error), param_hint="--for") from None
     with_database(partial(_answer, decision, Answer(Verdict.APPROVED, well_formed(note), seconds)))
 
 

@@ -1,13 +1,12 @@
 """What `schedule` and `watch` have in common."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 from automaton import hosts, settings_file
-from automaton.cli.console import print_json, say, table
+from automaton.cli.console import explaining, print_json, say, table
 from automaton.cli.session import with_database
 from automaton.clock import iso, readable, zone_named
 from automaton.errors import AutomatonError
@@ -24,14 +23,6 @@ Name = Annotated[str, typer.Argument(help="Such as morning-digest.")]
 Prompt = Annotated[str, typer.Option(help="What the agent is to do then.")]
 Replace = Annotated[bool, typer.Option("--replace", help="Change the one of this name.")]
 Tail = Annotated[int, typer.Option("--tail", "-n", min=1, help="How many.")]
-
-
-@contextmanager
-def explaining(option: str) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise typer.BadParameter(str(error), param_hint=option) from None
 
 
 def zone_or_usual(home: Home, typed: str | None) -> str:

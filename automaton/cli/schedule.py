@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from automaton.cli import routines as shared
-from automaton.cli.console import AsJson, print_json, say
+from automaton.cli.console import AsJson, explaining, print_json, say
 from automaton.cli.routines import Name, Prompt, Replace, Tail
 from automaton.cli.session import with_database
 from automaton.clock import MINUTE, readable
@@ -45,7 +45,7 @@ def add(
 
     async def save(home: Home, db: Database) -> None:
         zone = shared.zone_or_usual(home, timezone)
-        with shared.explaining(option):
+        with explaining(option):
             rhythm = make(text, zone, db.now)
         plan = Plan(Kind.SCHEDULE, name.strip(), rhythm, well_formed(prompt))
         await shared.add(home, db, plan, replace=replace)

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from automaton import hosts, vault
-from automaton.cli.console import AsJson, print_json, say, table
+from automaton.cli.console import AsJson, explaining, print_json, say, table
 from automaton.errors import AutomatonError
 from automaton.home import Home
 from automaton.redaction import SHORTEST_SECRET
@@ -74,12 +74,10 @@ def remove(name: str) -> None:
 
 
 def _site(host: str) -> str:
-    try:
+    with explaining("--host"):
         if host.strip().startswith(("*", ".")):
             raise ValueError("should be exactly one host: a key never goes to its subdomains")
         return hosts.site_of(host)
-    except ValueError as error:
-        raise typer.BadParameter(str(error), param_hint="--host") from None
 
 
 def _header(typed: str) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from automaton.cli import routines as shared
-from automaton.cli.console import AsJson, print_json, say
+from automaton.cli.console import AsJson, explaining, print_json, say
 from automaton.cli.routines import Name, Prompt, Replace, Tail
 from automaton.cli.session import with_database
 from automaton.errors import AutomatonError
@@ -16,6 +16,7 @@ from automaton.heartbeat.target import Target
 from automaton.home import Home
 from automaton.hosts import Address
 from automaton.rhythm import Rhythm
+from automaton.sandbox.folders import overlap
 from automaton.settings_file import LiveSettings
 from automaton.store.database import Database
 from automaton.text import well_formed
@@ -46,7 +47,7 @@ def add(
     from automaton.web import extract
 
     async def save(home: Home, db: Database) -> None:
-        with shared.explaining("--every"):
+        with explaining("--every"):
             rhythm = Rhythm.by_interval(every, shared.zone_or_usual(home, None), db.now)
         source = {"url": url, "path": path and _real_path(home, path), "command": command}
         extract.check(select, json_path)
@@ -111,8 +112,7 @@ def _real_path(home: Home, typed: Path) -> str:
     path = path.absolute() if path.exists() else workspace / path
     if not (real := path.resolve()).parent.is_dir():
         raise AutomatonError(f"The folder {real.parent} does not exist.")
-    overlaps = real.is_relative_to(home.root) or home.root.is_relative_to(real)
-    if overlaps and not real.is_relative_to(workspace):
+    if overlap(real, home.root) and not real.is_relative_to(workspace):
         raise AutomatonError(f"{real} overlaps {home.root}, where the agent's keys are kept.")
     # A link such as logs/current goes on to name other files in its folder.
     return str(

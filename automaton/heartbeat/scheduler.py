@@ -60,7 +60,8 @@ class Scheduler:
         try:
             await self._beat()
             if self._running:
-                await first_of(asyncio.wait(self._running.values()), self._until_paused())
+                pause = self._db.doorbell.until(self._is_paused)
+                await first_of(asyncio.wait(self._running.values()), pause)
         finally:
             await self._halt()
 
@@ -138,11 +139,6 @@ class Scheduler:
         for job in jobs:
             job.cancel()
         await asyncio.gather(*jobs, return_exceptions=True)
-
-    async def _until_paused(self) -> None:
-        with self._db.doorbell.listening() as bell:
-            while not await self._is_paused():
-                await bell.rung()
 
     def _is_running(self, routine_id: int) -> bool:
         return routine_id in self._running and not self._running[routine_id].done()

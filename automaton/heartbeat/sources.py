@@ -27,8 +27,8 @@ NO_MATCH, NO_FILE = "[Nothing matches]", "[There is no such file]"
 _NOT_MODIFIED = 304
 
 
-async def look(means: Means, plan: Plan, last: Sight | None) -> Sight | None:
-    """`None` if it is byte for byte what it was. Raise if the source is down."""
+async def look(means: Means, plan: Plan, last: Sight | None) -> Sight:
+    """`last` itself if nothing about it has changed. Raise if the source is down."""
     target = plan.target
     assert target
     if target.url:
@@ -46,34 +46,32 @@ async def look(means: Means, plan: Plan, last: Sight | None) -> Sight | None:
                 raise AutomatonError(f"{target.path} is gone.") from None
             return Sight(NO_FILE)
     data = await asyncio.to_thread(means.db.redact.in_bytes, data)
-    if _is_same(fingerprint := sha256(data).hexdigest(), last):
-        return None
+    fingerprint = sha256(data).hexdigest()
+    if last and last.fingerprint == fingerprint:
+        return last
     content = await _part_of(means, target, data, "") or data.decode("utf-8-sig", "replace")
     return Sight(content, fingerprint=fingerprint)
 
 
 def is_log(target: Target, last: Sight) -> bool:
     """Old lines leave a log as it is rotated or outgrows the limit, and that is no news."""
-    path = target.path or ""
-    is_long = len(last.content.encode()) > MAX_BYTES * 0.9
-    return bool(path) and not target.has_condition and (is_long or path.endswith(".log"))
+    if not target.path or target.has_condition:
+        return False
+    return target.path.endswith(".log") or len(last.content.encode()) > MAX_BYTES * 0.9
 
 
-async def _at_url(means: Means, target: Target, last: Sight | None) -> Sight | None:
+async def _at_url(means: Means, target: Target, last: Sight | None) -> Sight:
     address = Address.parse(target.source)
     fetched = await means.browser.fetch(address, headers=last.validators if last else {})
     response = fetched.response
     if response.status == _NOT_MODIFIED and last:
-        return None
+        return last
     if not response.ok:
         raise AutomatonError(f"{address.host} answered {response.status}.")
     sight = Sight(fingerprint=sha256(response.body).hexdigest(), validators=response.validators)
-    if last and _is_same(sight.fingerprint, last):
-        return (
-            None
-            if sight.validators == last.validators
-            else replace(last, validators=sight.validators)
-        )
+    if last and last.fingerprint == sight.fingerprint:
+        is_same = sight.validators == last.validators
+        return last if is_same else replace(last, validators=sight.validators)
     if part := await _part_of(means, target, response.body, response.content_type):
         return replace(sight, content=part)
     reading = await means.browser.read(fetched)
@@ -151,7 +149,3 @@ async def _part_of(means: Means, target: Target, data: bytes, content_type: str)
     request = [content_type, target.select, target.json_path]
     part: str = await means.browser.parse("extract", request, data)
     return means.db.redact(part) or NO_MATCH
-
-
-def _is_same(fingerprint: str, last: Sight | None) -> bool:
-    return last is not None and last.fingerprint == fingerprint

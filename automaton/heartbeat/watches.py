@@ -42,8 +42,7 @@ async def look(means: Means, routine: Routine) -> str:
     if await wake_queue.open_for(db, routine.plan.label):
         return "Not looked at: its last change has yet to be dealt with."
     last = await sightings.last(db, routine.id)
-    sight = await sources.look(means, routine.plan, last) or last
-    assert sight
+    sight = await sources.look(means, routine.plan, last)
     news = News()
     if last and sight is not last:
         news = await _news(db, routine.id, target, last, sight)

@@ -69,9 +69,10 @@ def network_notice(until: float) -> str:
 
 
 async def until_withdrawn(db: Database, topic: Topic) -> None:
-    with db.doorbell.listening() as bell:
-        while await allowed_until(db, topic):
-            await bell.rung()
+    async def is_withdrawn() -> bool:
+        return not await allowed_until(db, topic)
+
+    await db.doorbell.until(is_withdrawn)
 
 
 async def in_force(db: Reader) -> list[Grant]:

@@ -26,7 +26,7 @@ def objection(folder: Folder, others: Iterable[Folder], home: Home) -> str | Non
         return "it is not a folder"
     if path.resolve() != path:
         return f"it is reached through a link; share {path.resolve()} instead"
-    if _overlap(path, home.root):
+    if overlap(path, home.root):
         return f"it overlaps {home.root}, where the agent's keys and limits are kept"
     if Path.home().resolve().is_relative_to(path):
         return "it holds your whole home folder; share only what the agent needs"
@@ -54,12 +54,12 @@ def _objection_to_writing(path: Path, home: Home) -> str | None:
         return "git runs what it finds there; share it with --read-only"
     if home.compass.is_relative_to(path):
         return "it holds your compass; share it with --read-only"
-    if any(_overlap(path, code.resolve()) for code in _RUNTIME):
+    if any(overlap(path, code.resolve()) for code in _RUNTIME):
         return "automaton itself runs from there; share it with --read-only"
     if any(path.is_relative_to(programs) for programs in (Path("/etc"), *system.readable())):
         return "it belongs to the system; share it with --read-only"
     return None
 
 
-def _overlap(one: Path, other: Path) -> bool:
+def overlap(one: Path, other: Path) -> bool:
     return one.is_relative_to(other) or other.is_relative_to(one)

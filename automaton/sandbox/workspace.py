@@ -45,11 +45,15 @@ class Workspace:
         shared = (folder.path for folder in self.shared() if not folder.read_only)
         return [path for path in shared if path not in self.copies]
 
+    def resolve(self, path: str) -> Path:
+        """Where a path leads once every link is followed."""
+        return Path(os.path.realpath(self.root / os.path.expanduser(path)))
+
     def locate(self, path: str, *, write: bool) -> Path:
-        """Where a path leads once every link is followed, if the agent may go there."""
+        """Where a path leads, if the agent may go there."""
         if "\0" in path:
             raise PathRefused("A path cannot hold a NUL character.")
-        real = Path(os.path.realpath(self.root / os.path.expanduser(path)))
+        real = self.resolve(path)
         if real.is_relative_to(self.root):
             return real
         holders = [

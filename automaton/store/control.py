@@ -1,6 +1,5 @@
 """The owner's switches, and what the runtime says that it is doing."""
 
-import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -38,10 +37,10 @@ async def read(db: Reader) -> Control:
 
 
 async def until(db: Database, condition: Callable[[Control], bool]) -> None:
-    with db.doorbell.listening() as bell:
-        while not condition(await read(db)):
-            await asyncio.sleep(_BETWEEN_READS)
-            await bell.rung()
+    async def holds() -> bool:
+        return condition(await read(db))
+
+    await db.doorbell.until(holds, _BETWEEN_READS)
 
 
 async def set_state(tx: Transaction, state: State) -> None:

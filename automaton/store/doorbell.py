@@ -7,7 +7,7 @@ happened by reading the database.
 import asyncio
 import errno
 import os
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -37,6 +37,13 @@ class Doorbell:
         for name in os.listdir(self._folder):
             if name.endswith(".bell"):
                 _poke(self._folder / name)
+
+    async def until(self, condition: Callable[[], Awaitable[bool]], rest: float = 0) -> None:
+        """Test a condition now and after each ring, with `rest` seconds or more between tests."""
+        with self.listening() as bell:
+            while not await condition():
+                await asyncio.sleep(rest)
+                await bell.rung()
 
     @contextmanager
     def listening(self) -> Iterator[Bell]:

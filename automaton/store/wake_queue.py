@@ -142,8 +142,8 @@ async def next_postponed(db: Reader) -> float:
     return await db.value(sql) or math.inf
 
 
-async def waiting_routines(db: Reader) -> list[str]:
-    return [row[0] for row in await db.rows(f"SELECT routine FROM {_OPEN} AND routine != ''")]
+async def has_routine(db: Reader) -> bool:
+    return bool(await db.value(f"SELECT 1 FROM {_OPEN} AND routine != '' LIMIT 1"))
 
 
 async def next_from_others(db: Reader) -> list[WakeRequest]:

@@ -1,6 +1,5 @@
 """Early, clear refusals for the file tools. The workspace checks again as it opens a file."""
 
-import os
 import re
 from pathlib import Path
 
@@ -56,5 +55,4 @@ def if_sensitive(real: Path, facts: Facts) -> Deny | None:
 
 
 def _real(action: Action, facts: Facts) -> list[Path]:
-    named = (name for name in action.names(Names.PATH) if "\0" not in name)
-    return [Path(os.path.realpath(facts.workspace.root / os.path.expanduser(n))) for n in named]
+    return [facts.workspace.resolve(name) for name in action.names(Names.PATH) if "\0" not in name]
