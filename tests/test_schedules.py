@@ -8,10 +8,11 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from automaton.clock import DAY, HOUR, MINUTE
-from automaton.heartbeat import routines
+from automaton.heartbeat import routines, summons
 from automaton.heartbeat.routines import Kind
 from automaton.mind import pace
 from automaton.owner import outbox
+from automaton.store import wake_queue
 from tests.support.model import Turn, calls, fails, says, use
 from tests.support.owner import wait_for
 
@@ -132,6 +133,19 @@ async def test_a_frequent_schedule_of_the_agent_s_stays_within_its_own_share(rig
     await rig.live(DAY)
     assert 1_000_000 < model.charged - before < 1_600_000
     assert "failed" not in [run.outcome for run in await rig.history("schedule", "look around")]
+
+
+async def test_a_run_by_hand_does_not_wait_in_silence_behind_one_that_was_put_off(rig, model):
+    model.will(Turn([schedule("look around", "every 15m")]))
+    await rig.ask()
+    model.will_keep(lambda n: says(f"Report {n}", usage={"input_tokens": 30_000}))
+    await rig.live(3 * HOUR)
+    async with rig.db.transaction() as tx:
+        request_id = await summons.by_hand(
+            tx, await routines.require(tx, Kind.SCHEDULE, "look around")
+        )
+    await rig.run()
+    assert "share for its own work" in (await wake_queue.get(rig.db, request_id)).setback
 
 
 async def test_with_no_model_the_owner_hears_that_schedules_wait(rig):

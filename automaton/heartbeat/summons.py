@@ -45,6 +45,7 @@ async def by_hand(tx: Transaction, routine: Routine) -> int:
     """An extra run, unless one is waiting already. Return its request."""
     if waiting := await _waiting(tx, routine):
         await wake_queue.retry(tx, waiting.origin, waiting.text)
+        await wake_queue.hasten(tx, waiting.id)
     return waiting.id if waiting else await _queue(tx, routine, tx.now, "")
 
 
